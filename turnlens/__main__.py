@@ -1,0 +1,3 @@
+from turnlens.cli import main
+
+main(prog_name="turnlens")

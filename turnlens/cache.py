@@ -1,0 +1,101 @@
+"""A folder of Parquet files that can be rebuilt at any time.
+
+An entry is a sub-folder named by what it holds and by the version of that. It is built under another
+name and renamed, so that no reader sees half of one.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+KEEP_DAYS = 30
+_MANIFEST = "manifest.json"
+_ENTRIES = "[0-9a-f]" * 20 + "-*"
+
+
+def user_cache_folder() -> Path:
+    return Path(os.environ.get("TURNLENS_CACHE") or platformdirs.user_cache_path("turnlens")) / "tables"
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:20]
+
+
+def write_table(table: pa.Table, path: Path) -> None:
+    pq.write_table(table, path, compression="lz4", write_page_checksum=True, write_statistics=False)
+
+
+@dataclass(frozen=True)
+class Entry:
+    folder: Path
+    facts: dict[str, Any]
+
+    def table(self, name: str) -> pa.Table:
+        with pq.ParquetFile(self.folder / f"{name}.parquet", page_checksum_verification=True) as file:
+            return file.read()
+
+    def discard(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+class Cache:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def find(self, name: object, version: object) -> Entry | None:
+        """The entry, unless it is absent or any of its files changed since it was written."""
+        folder = self._place(name, version)
+        try:
+            manifest = json.loads((folder / _MANIFEST).read_bytes())
+            if manifest["seal"] != _seal(folder, manifest["facts"]):
+                return None
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+        with suppress(OSError):
+            os.utime(folder)
+        return Entry(folder, manifest["facts"])
+
+    def build(self, name: object, version: object, write: Callable[[Path], dict[str, Any]]) -> Entry:
+        """Have `write` fill a folder and return facts about it; the entry replaces its other versions."""
+        self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        place = self._place(name, version)
+        with tempfile.TemporaryDirectory(dir=self.folder, prefix=f"{digest('draft')}-") as scratch:
+            draft = Path(scratch) / "entry"
+            draft.mkdir()
+            facts = json.loads(json.dumps(write(draft)))
+            (draft / _MANIFEST).write_text(json.dumps({"facts": facts, "seal": _seal(draft, facts)}))
+            if built_meanwhile := self.find(name, version):
+                return built_meanwhile
+            for old in self.folder.glob(f"{digest(name)}-*"):
+                shutil.rmtree(old, ignore_errors=True)
+            draft.rename(place)
+        return Entry(place, facts)
+
+    def prune(self) -> None:
+        """Remove the entries that nothing has opened for `KEEP_DAYS`."""
+        with suppress(OSError):
+            for folder in self.folder.glob(_ENTRIES):
+                if time.time() - folder.stat().st_mtime > KEEP_DAYS * 86400:
+                    shutil.rmtree(folder, ignore_errors=True)
+
+    def _place(self, name: object, version: object) -> Path:
+        return self.folder / f"{digest(name)}-{digest(version)}"
+
+
+def _seal(folder: Path, facts: object) -> str:
+    files = [(path.name, path.stat()) for path in sorted(folder.glob("*.parquet"))]
+    return digest((facts, [(name, stat.st_size, stat.st_mtime_ns) for name, stat in files]))

@@ -1,0 +1,48 @@
+"""How text is kept from becoming a formula, or from being lost, in CSV and xlsx. Each step has its inverse."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+_FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_XML_ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
+_CONTINUED = re.compile(r"(.+) \(continued \d+\)")
+_CELL_CHARACTERS = 32_767  # Excel's limit, in UTF-16 units.
+
+
+def cell(value: object) -> object:
+    """For CSV: `'` goes before text that would start a formula, and before text that `uncell` would cut."""
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def uncell(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def split_long_texts(row: dict[str, Any]) -> dict[str, Any]:
+    """For xlsx: escape what XML cannot hold, and carry on in further columns what one cell cannot."""
+    cells = dict(row)
+    for column, value in row.items():
+        if isinstance(value, str):
+            text = _NOT_IN_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
+            size = _CELL_CHARACTERS // (1 if text.isascii() else 2)
+            for part, start in enumerate(range(0, len(text), size)):
+                cells[f"{column} (continued {part})" if part else column] = text[start : start + size]
+    return cells
+
+
+def join_long_texts(cells: dict[str, Any]) -> dict[str, Any]:
+    row: dict[str, Any] = {}
+    for column, value in cells.items():
+        if not (match := _CONTINUED.fullmatch(column)):
+            row[column] = value
+        elif value:
+            row[match[1]] = f"{row.get(match[1]) or ''}{value}"
+    return {
+        column: _XML_ESCAPE.sub(lambda match: chr(int(match[1], 16)), value)
+        if isinstance(value, str)
+        else value
+        for column, value in row.items()
+    }
