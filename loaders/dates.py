@@ -1,0 +1,66 @@
+"""A file's timestamps as seconds since 1970. They are read together, since one can settle how all read."""
+
+from __future__ import annotations
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+_DAY_AND_MONTH = r"^(\d{1,2})([-/.])(\d{1,2})\2\d{2,4}(?!\d)"
+_EPOCH = pd.Timestamp(0, tz="UTC")
+_SPREADSHEET_EPOCH = 25569  # 1 January 1970, in days since a spreadsheet's day zero.
+_YEAR_2200 = 7.3e9
+
+
+class AmbiguousDates(Exception):
+    def __init__(self, example: str) -> None:
+        super().__init__(example)
+        self.example = example
+
+
+def seconds(texts: pd.Series, order: str | None) -> pd.Series:
+    """NaN where a text is no time. A time with no zone is UTC."""
+    numbers = pd.to_numeric(texts.str.replace(",", "."), errors="coerce").astype(float)
+    compact = texts.str.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d(\d{6})?")
+    if compact.all():
+        numbers[:] = np.nan
+    result = _from_numbers(numbers.where(np.isfinite(numbers)))
+    spelled = texts[numbers.isna()]
+    if len(spelled):
+        result[spelled.index] = _from_text(spelled, order)
+    return result.where(result.abs() < _YEAR_2200)
+
+
+def _from_numbers(numbers: pd.Series) -> pd.Series:
+    if numbers.dropna().between(_SPREADSHEET_EPOCH, 80_000).all():
+        return (numbers - _SPREADSHEET_EPOCH) * 86400
+    for _ in ("milliseconds", "microseconds", "nanoseconds"):
+        numbers = numbers.where(numbers < _YEAR_2200, numbers / 1000)
+    return numbers
+
+
+def _from_text(texts: pd.Series, order: str | None) -> pd.Series:
+    parts = texts.str.extract(_DAY_AND_MONTH).dropna()
+    day_first = _day_first(texts, parts) if order is None else order == "dmy"
+    result = _parse(texts.drop(parts.index), format="ISO8601").reindex(texts.index)
+    result[parts.index] = _parse(texts[parts.index], format="mixed", dayfirst=day_first)
+    # Without a year, the parser would supply today's.
+    rest = texts[result.isna() & texts.str.contains(r"\d{4}|\d[- ][A-Za-z]{3}[- ]\d\d")]
+    result[rest.index] = _parse(rest, format="mixed")
+    return result
+
+
+def _day_first(texts: pd.Series, parts: pd.DataFrame) -> bool:
+    first, second = parts[0].astype(int), parts[2].astype(int)
+    days_lead, months_lead = (first > 12).any(), (second > 12).any()
+    if days_lead != months_lead:
+        return bool(days_lead)
+    if (first == second).all() or (not months_lead and (parts[1] == ".").all()):
+        return True
+    raise AmbiguousDates(texts[parts.index[first != second][0]])
+
+
+def _parse(texts: pd.Series, **how: object) -> pd.Series:
+    with warnings.catch_warnings(action="ignore"):
+        return (pd.to_datetime(texts, errors="coerce", utc=True, **how) - _EPOCH).dt.total_seconds()

@@ -1,0 +1,63 @@
+"""What a judge saw, recovered from a prompt that follows one of FastChat's templates."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+_QUESTION = re.compile(r"(?:^|\n)\[(?:User )?Question\]\n")
+
+
+@dataclass(frozen=True)
+class Seen:
+    """Each list has one text for each turn up to the judged one."""
+
+    prompts: list[str]
+    responses: list[str]
+    references: list[str]
+
+
+def seen(prompt: object, turn: int, side: str = "") -> Seen | None:
+    """`side` is `A` or `B` in a pairwise prompt. None if the prompt follows no known template."""
+    if not isinstance(prompt, str):
+        return None
+    found = _one_turn(prompt, side) if turn == 1 else _conversation(prompt, side or "A")
+    return found if found and len(found.prompts) == turn else None
+
+
+def _one_turn(prompt: str, side: str) -> Seen | None:
+    whose = f"Assistant {side}'s Answer" if side else "Assistant's Answer"
+    response = _between(prompt, f"[The Start of {whose}]\n", f"\n[The End of {whose}]")
+    start = _QUESTION.search(prompt)
+    if response is None or start is None:
+        return None
+    question = prompt[start.end() :].partition("\n\n[The Start of ")[0]
+    reference = _between(prompt, "[The Start of Reference Answer]\n", "\n[The End of Reference Answer]")
+    return Seen([question], [response], [reference or ""])
+
+
+def _conversation(prompt: str, side: str) -> Seen | None:
+    prompts, responses = _exchanges(prompt, f"Assistant {side}'s Conversation with User", f"Assistant {side}")
+    references = _exchanges(prompt, "Reference Answer", "Reference answer")[1]
+    if len(references) != len(prompts):
+        references = [""] * len(prompts)
+    return Seen(prompts, responses, references) if prompts else None
+
+
+def _exchanges(prompt: str, block: str, speaker: str) -> tuple[list[str], list[str]]:
+    text = _between(prompt, f"<|The Start of {block}|>", f"\n\n<|The End of {block}|>") or ""
+    prompts: list[str] = []
+    responses: list[str] = []
+    for exchange in text.split("\n\n### User:\n")[1:]:
+        question, answered, answer = exchange.partition(f"\n\n### {speaker}:\n")
+        if answered:
+            prompts.append(question)
+            responses.append(answer)
+        elif responses:  # The model itself wrote "### User:".
+            responses[-1] += f"\n\n### User:\n{exchange}"
+    return prompts, responses
+
+
+def _between(text: str, opening: str, closing: str) -> str | None:
+    start, end = text.find(opening), text.rfind(closing)
+    return text[start + len(opening) : end] if 0 <= start < end else None

@@ -1,0 +1,103 @@
+"""Records from JSON Lines and JSON, each with its line number."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import IO, Any
+
+from turnlens.loaders.notices import BadFile, BadRecord
+from turnlens.loaders.sources import seekable
+
+from turnlens.loaders import limits, values
+
+Record = dict[str, Any]
+Records = Iterator[tuple[int, Record | BadRecord]]
+
+NOT_UTF8 = "the text is not UTF-8; save the file as UTF-8 (in Excel, “CSV UTF-8”)"
+TOO_DEEP = "the JSON is nested deeper than the limit of about 900 levels"
+
+# Decimal keeps an id such as 1.10 as it was typed.
+_DECODER = json.JSONDecoder(parse_float=Decimal, strict=False)
+_BETWEEN_RECORDS = re.compile(r"[\s,\[\]]*")
+# An array, or an object that goes on after its first line.
+_SPANS_LINES = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\[\s*[{\]]|\{(?:[^\n]*[^}\s])?[ \t\r]*\n(?!\s*$|\{))")
+
+
+def read(stream: IO[bytes], head: bytes) -> Records:
+    first = True
+    for line, value in _document(stream) if _SPANS_LINES.match(head) else _lines(stream):
+        if isinstance(value, BadRecord):
+            yield line, value
+            continue
+        for record in _unwrapped(value) if first else (value,):
+            is_object = isinstance(record, dict)
+            yield line, record if is_object else BadRecord("not a JSON object", values.shown(record))
+        first = False
+
+
+def _lines(stream: IO[bytes]) -> Iterator[tuple[int, Any]]:
+    number = 0
+    while line := stream.readline(limits.LINE_BYTES + 1):
+        number += 1
+        if len(line) > limits.LINE_BYTES:
+            while line and not line.endswith(b"\n"):
+                line = stream.readline(limits.MB)
+            yield number, BadRecord(f"the line is past the limit of {limits.size(limits.LINE_BYTES)}")
+            continue
+        try:
+            # Files joined with `cat` have a byte-order mark at the start of each.
+            text = line.decode().removeprefix("\ufeff")
+            if text and not text.isspace():
+                yield number, _DECODER.decode(text)
+        except UnicodeDecodeError:
+            yield number, BadRecord(NOT_UTF8)
+        except (ValueError, ArithmeticError, RecursionError) as error:
+            yield (
+                number,
+                _bad_json(error, "not valid JSON" if line.endswith(b"\n") else "cut off, or not JSON"),
+            )
+
+
+def _document(stream: IO[bytes]) -> Iterator[tuple[int, Any]]:
+    try:
+        text = seekable(stream).read().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise BadFile(NOT_UTF8) from error
+    line, start, end = 1, 0, 0
+    while (gap := _BETWEEN_RECORDS.match(text, end)) and gap.end() < len(text):
+        line, start = line + text.count("\n", start, gap.end()), gap.end()
+        try:
+            value, end = _DECODER.raw_decode(text, start)
+        except (ValueError, ArithmeticError, RecursionError) as error:
+            yield (
+                getattr(error, "lineno", line),
+                _bad_json(error, "not valid JSON from here to the file's end"),
+            )
+            return
+        yield line, value
+    if text.lstrip().startswith("[") and not text.rstrip().endswith("]"):
+        yield line, BadRecord("the array is cut off after this record")
+
+
+def _bad_json(error: Exception, reason: str) -> BadRecord:
+    if isinstance(error, json.JSONDecodeError):
+        return BadRecord(reason, f"{error.msg.removesuffix(' at')} at column {error.colno}")
+    return BadRecord(TOO_DEEP if isinstance(error, RecursionError) else "a number is too large")
+
+
+def _unwrapped(value: Any) -> list[Any]:
+    """The records in a file's first value, which may be `{"results": [...]}` or a table by columns."""
+    if not isinstance(value, dict) or not value:
+        return [value]
+    columns = list(value.values())
+    if len(value) > 2 and all(isinstance(c, dict) and c.keys() == columns[0].keys() for c in columns):
+        if "model" in value or "model_a" in value:
+            return [{key: column[row] for key, column in value.items()} for row in columns[0]]
+    for key in ("results", "data", "rows", "records"):
+        inner = value.get(key)
+        if isinstance(inner, list) and inner and not {"turn", "winner"} & value.keys():
+            return inner
+    return [value]

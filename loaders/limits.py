@@ -1,0 +1,20 @@
+"""The largest inputs that Turnlens reads. docs/formats.md lists them."""
+
+MB = 1 << 20
+GB = 1 << 30
+
+LINE_BYTES = 64 * MB
+WHOLE_FILE_BYTES = 1 * GB  # What must be held in memory at once: a JSON array, a workbook, a zipped zip.
+UNZIPPED_BYTES = 8 * GB
+ZIP_RATIO = 500  # Applies past ZIP_RATIO_FROM; results shrink about twentyfold.
+ZIP_RATIO_FROM = 100 * MB
+ZIP_DEPTH = 3
+FILES = 50_000
+COLUMNS = 500
+NAME_CHARACTERS = 500
+TURN = 10_000
+UNKNOWN_RECORDS = 1000  # A file is given up if this many come before the first usable record.
+
+
+def size(count: int) -> str:
+    return f"{count / GB:.3g} GB" if count >= GB else f"{count / MB:.3g} MB"

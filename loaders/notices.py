@@ -1,0 +1,76 @@
+"""The load report: everything that was dropped, merged or assumed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any
+
+import pandas as pd
+
+from turnlens.schema import NOTICE_COLUMNS
+
+ERROR, WARNING, INFO = LEVELS = ("error", "warning", "info")
+
+
+class BadRecord(Exception):
+    """One line or row cannot be used. Lines that share a `reason` are counted in one notice."""
+
+    def __init__(self, reason: str, detail: str = "") -> None:
+        super().__init__(f"{reason}: {detail}" if detail else reason)
+        self.reason = reason
+
+
+class BadFile(Exception):
+    """Nothing in the file can be used."""
+
+    def __init__(self, message: str, level: str = ERROR) -> None:
+        super().__init__(message)
+        self.level = level
+
+
+@dataclass
+class Notice:
+    file: str
+    line: int | None
+    level: str
+    count: int
+    message: str
+
+
+class Report:
+    """Collects notices about rows whose `_file` column indexes `files`."""
+
+    def __init__(self, files: Sequence[str], locations: Sequence[PurePosixPath]) -> None:
+        self.files = files
+        self._locations = locations
+        self.notices: list[Notice] = []
+
+    def location(self, file: float) -> PurePosixPath:
+        return self._locations[int(file)]
+
+    def add(self, level: str, message: str, rows: pd.DataFrame) -> None:
+        """One notice for each file among `rows`, with the first line and the count."""
+        for file, lines in rows.groupby("_file")["_line"]:
+            self.notices.append(Notice(self.files[int(file)], int(lines.min()), level, len(lines), message))
+
+    def add_once(self, level: str, message: str, rows: pd.DataFrame) -> None:
+        """One notice for all of `rows`, at the first of them."""
+        if len(rows):
+            file = rows["_file"].min()
+            line = rows["_line"][rows["_file"] == file].min()
+            self.notices.append(Notice(self.files[int(file)], int(line), level, len(rows), message))
+
+
+def notice_table(notices: Iterable[Notice]) -> pd.DataFrame:
+    ordered = sorted(notices, key=lambda notice: (LEVELS.index(notice.level), notice.file, notice.line or 0))
+    table = pd.DataFrame([vars(notice) for notice in ordered], columns=NOTICE_COLUMNS)
+    return table.astype({"file": "str", "line": "Int64", "level": "str", "count": "int64", "message": "str"})
+
+
+def describe(notice: Mapping[str, Any]) -> str:
+    """A row of the load report as one line."""
+    line = "" if pd.isna(notice["line"]) else f", line {notice['line']}"
+    more = f" ({notice['count']:,} in all)" if notice["count"] > 1 else ""
+    return f"{notice['file']}{line}: {notice['message']}{more}".removeprefix(": ")

@@ -1,0 +1,36 @@
+"""What a user can say about how files are read."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from turnlens.loaders.notices import BadRecord
+
+from turnlens.errors import TurnlensError
+from turnlens.loaders import table, values
+from turnlens.schema import Scale
+
+DATE_ORDERS = ("dmy", "mdy")
+
+
+@dataclass(frozen=True)
+class Options:
+    scale: Scale | None = None
+    columns: tuple[tuple[str, str], ...] = ()  # Pairs of our name and theirs.
+    date_order: str | None = None
+
+    @classmethod
+    def parse(cls, scale: str | None, columns: Mapping[str, str], date_order: str | None) -> Options:
+        mapped = {values.header(ours): values.header(theirs) for ours, theirs in columns.items()}
+        if unknown := sorted(set(mapped) - table.COLUMNS):
+            raise TurnlensError(
+                f"--column OURS=THEIRS: {unknown[0]!r} is not a Turnlens column. "
+                f"Ours are: {', '.join(sorted(table.COLUMNS))}."
+            )
+        if date_order not in (None, *DATE_ORDERS):
+            raise TurnlensError(f"--date-order is dmy or mdy, not {date_order!r}.")
+        try:
+            return cls(values.scale(scale) if scale else None, tuple(sorted(mapped.items())), date_order)
+        except BadRecord as error:
+            raise TurnlensError(f"--scale: {error}") from error

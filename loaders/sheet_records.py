@@ -1,0 +1,134 @@
+"""Records from CSV, TSV, xlsx and Parquet, each with its line or row number."""
+
+from __future__ import annotations
+
+import csv
+import io
+import warnings
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from itertools import chain, islice
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from turnlens.loaders.json_records import NOT_UTF8, Records
+from turnlens.loaders.notices import WARNING, BadFile, BadRecord
+from turnlens.loaders.sink import Sink
+from turnlens.loaders.sources import seekable, unzipped_size
+
+from turnlens import spreadsheet
+from turnlens.loaders import limits, values
+
+Rows = Iterator[tuple[int, Sequence[Any] | BadRecord]]
+IsColumn = Callable[[str], bool]
+
+_TITLE_ROWS = 30  # How far down the header may stand.
+
+
+def read_csv(stream: IO[bytes], is_column: IsColumn, sink: Sink) -> Records:
+    csv.field_size_limit(limits.LINE_BYTES)
+    text = io.TextIOWrapper(stream, encoding="utf-8-sig", newline="")
+    try:
+        lines = _bounded_lines(text)
+        top = list(islice(lines, _TITLE_ROWS))
+
+        def known_headers(delimiter: str) -> int:
+            rows = (next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []) for line in top)
+            return max((sum(map(is_column, row)) for row in rows), default=0)
+
+        delimiter = max(",;\t|", key=known_headers)
+        yield from _under_header(_csv_rows(chain(top, lines), delimiter), is_column, sink)
+    except UnicodeDecodeError as error:
+        raise BadFile(NOT_UTF8) from error
+    finally:
+        text.detach()
+
+
+def read_xlsx(stream: IO[bytes], is_column: IsColumn, sink: Sink) -> Records:
+    import openpyxl
+
+    content = seekable(stream)
+    try:
+        with zipfile.ZipFile(content) as archive:
+            unzipped_size(archive, limits.UNZIPPED_BYTES // 2)
+        with warnings.catch_warnings(action="ignore"):
+            book = openpyxl.load_workbook(content, read_only=True, data_only=True)
+        with closing(book):
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # Some writers declare too small a range.
+                rows = enumerate(sheet.iter_rows(values_only=True), 1)
+                for line, record in _under_header(rows, is_column, sink):
+                    yield (
+                        line,
+                        record if isinstance(record, BadRecord) else spreadsheet.join_long_texts(record),
+                    )
+    except BadFile:
+        raise
+    except Exception as error:  # openpyxl reports a damaged workbook by whatever its parser trips on.
+        raise BadFile(f"it is not a readable xlsx workbook ({error})") from error
+
+
+def read_parquet(stream: IO[bytes]) -> Records:
+    try:
+        batches = pq.ParquetFile(stream).iter_batches(batch_size=2000)
+        yield from enumerate(chain.from_iterable(batch.to_pylist() for batch in batches), 1)
+    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise BadFile(f"it is not a readable Parquet file ({error})") from error
+
+
+def _bounded_lines(text: IO[str]) -> Iterator[str]:
+    while line := text.readline(limits.LINE_BYTES):
+        if len(line) == limits.LINE_BYTES:
+            raise BadFile(f"a line is past the limit of {limits.size(limits.LINE_BYTES)}")
+        yield line
+
+
+def _csv_rows(lines: Iterator[str], delimiter: str) -> Rows:
+    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
+    while True:
+        line = reader.line_num + 1
+        try:
+            yield line, [spreadsheet.uncell(cell) for cell in next(reader)]
+        except StopIteration:
+            return
+        except csv.Error as error:
+            yield line, BadRecord(f"a stray quote spoils the text up to line {reader.line_num}", str(error))
+
+
+def _under_header(rows: Rows, is_column: IsColumn, sink: Sink) -> Records:
+    filled = ((line, row) for line, row in rows if isinstance(row, BadRecord) or not all(map(_blank, row)))
+    top = list(islice(filled, _TITLE_ROWS))
+    if not top:
+        return
+    candidates = [[] if isinstance(row, BadRecord) else [str(cell or "") for cell in row] for _, row in top]
+    known = [sum(map(is_column, row)) for row in candidates]
+    place = known.index(max(known))
+    headers = candidates[place]
+    while headers and _blank(headers[-1]):
+        headers.pop()
+    twice = [name for name, count in Counter(map(values.header, headers)).items() if name and count > 1]
+    if twice and known[place]:
+        raise BadFile(f"the column {twice[0]} appears twice in the header on line {top[place][0]}")
+    if place:
+        sink.line = top[0][0]
+        sink.note("info", "Rows above the header were skipped.", count=place)
+    for line, row in chain(top[place + 1 :], filled):
+        if isinstance(row, BadRecord):
+            yield line, row
+        elif not all(map(_blank, row[len(headers) :])):
+            reason = "the row has more cells than the header (a comma inside a value needs quotes)"
+            yield line, BadRecord(reason)
+        else:
+            if len(row) < len(headers) and isinstance(
+                row, list
+            ):  # A workbook's rows stop at their last value.
+                sink.line = line
+                sink.note(WARNING, "The row has fewer cells than the header; the rest were read as empty.")
+            yield line, dict(zip(headers, chain(row, [None] * len(headers)), strict=False))
+
+
+def _blank(cell: object) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip())

@@ -1,0 +1,107 @@
+"""One cell, however it was typed or saved, as a name, a number or a flag."""
+
+from __future__ import annotations
+
+import math
+import re
+from decimal import Decimal
+from functools import lru_cache
+
+from turnlens.loaders.notices import BadRecord
+
+from turnlens.loaders import limits
+from turnlens.schema import Scale
+
+_NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
+_SCORE = re.compile(rf"'?({_NUMBER})(?:\s*/\s*10)?")
+_SCALE = re.compile(rf"(?:({_NUMBER})\s*(?:-|–|to)\s*)?({_NUMBER})")
+_MISSING = {"", "nan", "null", "none", "na", "n/a", "#n/a", "<na>", "nat", "-"}
+_FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True) | dict.fromkeys(
+    ("false", "f", "no", "n", "0", "0.0"), False
+)
+
+
+def shown(value: object) -> str:
+    """A value, cut to fit in a message."""
+    text = str(value).encode(errors="replace").decode()
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+@lru_cache(maxsize=4096)
+def header(text: str) -> str:
+    """`Dialogue ID`, `dialogue-id` and `dialogueId` are all `dialogue_id`."""
+    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", text).lower()).strip("_")
+
+
+def missing(value: object) -> bool:
+    """Whether a cell that should hold a number, a date or a flag is empty."""
+    if isinstance(value, str):
+        return value.strip().lower() in _MISSING
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def name(value: object, column: str) -> str | None:
+    """An id or a name as text: the numbers 81 and 81.0 are `81`, while text stays as typed."""
+    if isinstance(value, str):
+        text = value.strip()
+        if not text.isascii():
+            text = text.encode(errors="replace").decode()
+    elif missing(value):
+        return None
+    elif isinstance(value, list | dict | bytes):
+        raise BadRecord(f"{column} is not a name", shown(value))
+    else:
+        text = str(value).removesuffix(".0")
+    if len(text) > limits.NAME_CHARACTERS:
+        raise BadRecord(f"{column} is longer than {limits.NAME_CHARACTERS} characters")
+    return text or None
+
+
+def required(value: object, column: str) -> str:
+    text = name(value, column)
+    if text is None:
+        raise BadRecord(f"{column} is empty")
+    return text
+
+
+def number(value: object) -> float:
+    """NaN unless the value is a number, such as 7.5, `7,5` or `8/10`, or true or false."""
+    if isinstance(value, int | float | Decimal):
+        return float(value) if -1e300 < value < 1e300 else math.nan
+    if isinstance(value, str):
+        text = value.strip().replace("−", "-").lower()
+        if match := _SCORE.fullmatch(text):
+            return number(float(match[1].replace(",", ".")))
+        if text in ("true", "false"):
+            return float(text == "true")
+    return math.nan
+
+
+def turn(value: object, column: str = "turn") -> int:
+    if type(value) is int and 1 <= value <= limits.TURN:
+        return value
+    found = number(value)
+    if found == 0:
+        raise BadRecord(f"{column} is 0, but turns count from 1")
+    if isinstance(value, bool) or not (found.is_integer() and 1 <= found <= limits.TURN):
+        raise BadRecord(f"{column} is not a whole number from 1 to {limits.TURN:,}", shown(value))
+    return int(found)
+
+
+def flag(value: object, column: str) -> bool:
+    if missing(value):
+        return False
+    found = _FLAGS.get(str(value).strip().lower())
+    if found is None:
+        raise BadRecord(f"{column} is neither true nor false", shown(value))
+    return found
+
+
+@lru_cache(maxsize=64)
+def scale(text: str) -> Scale:
+    """`1-5`, `1 to 5`, or a top alone such as `100`."""
+    if match := _SCALE.fullmatch(text.strip()):
+        low, high = number(match[1] or 0), number(match[2])
+        if low < high:
+            return Scale(low, high)
+    raise BadRecord("the scale is not MIN-MAX, such as 0-100", shown(text))
