@@ -21,7 +21,7 @@ def turn(
     prompt: str = "",
     reference: str = "",
 ) -> Exchange:
-    return Exchange(number, prompt or f"Request {'x' * number}", response, reference, rationale, failed, None)
+    return Exchange(number, prompt or f"Request {'x' * number}", response, reference, rationale, failed)
 
 
 def cause_of(rationale: str, reference: str = "") -> str:

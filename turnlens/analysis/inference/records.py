@@ -14,8 +14,6 @@ class Exchange:
     rationale: str
     failed: bool | None
     """None if the turn was not graded."""
-    score: float | None
-    """A share of the scale's top, from 0 to 1."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,189 @@
+"""A judge's habits. Each function gives judge, value, low, high and n, for the judges that it can measure."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Set
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from turnlens.analysis import intervals, pairing, scores
+from turnlens.analysis import votes as voting
+from turnlens.schema import A_WINS, B_WINS
+
+COLUMNS = ["judge", "value", "low", "high", "n"]
+
+
+@dataclass(frozen=True)
+class Measure:
+    title: str
+    meaning: str
+    needs: str
+    unbiased: float  # The value of a judge without the habit.
+    is_rate: bool = True
+
+
+_BOTH_ORDERS = "votes cast in both orders (FastChat's pairwise rows, or a winner_swapped column)"
+MEASURES = {
+    "position_consistency": Measure(
+        "Position consistency",
+        "The share of votes whose verdict holds when the answers swap places.",
+        _BOTH_ORDERS,
+        1,
+    ),
+    "first_position_rate": Measure(
+        "First-position rate",
+        "The share of decided verdicts, in both orders, that go to the answer shown first.",
+        _BOTH_ORDERS,
+        0.5,
+    ),
+    "verbosity": Measure(
+        "Verbosity",
+        "The share of decided comparisons that the longer response wins. Longer may really be better, so "
+        "read it beside people's votes where there are some.",
+        "the text of two models' responses to the same turn, with votes or scores",
+        0.5,
+    ),
+    "self_preference": Measure(
+        "Self-preference",
+        "How much more the judge gives its own model than the other judges do: in points of score beyond its "
+        "general leniency, or for a judge that only votes, in share of votes.",
+        "a second judge, and a judge named like one of the models (or --same-family JUDGE=MODEL)",
+        0,
+        is_rate=False,
+    ),
+    "reference_shift": Measure(
+        "Reference shift",
+        "The score with a reference answer minus the score without, on the same turns.",
+        "the same turns graded with and without a reference (the reference_guided column)",
+        0,
+        is_rate=False,
+    ),
+    "unscored_rate": Measure(
+        "Unscored rate",
+        "The share of the judge's grades and votes that gave no usable verdict.",
+        "grades or votes",
+        0,
+    ),
+}
+
+
+def position_consistency(votes: pd.DataFrame) -> pd.DataFrame:
+    both = _both_orders(votes)
+    return _rate(both, both["winner_first"].astype("str") == both["winner_swapped"].astype("str"))
+
+
+def first_position_rate(votes: pd.DataFrame) -> pd.DataFrame:
+    both = _both_orders(votes)
+    first, swapped = both["winner_first"], both["winner_swapped"]
+    decided = first.isin([A_WINS, B_WINS]).astype(int) + swapped.isin([A_WINS, B_WINS])
+    return _rate(both, (first == A_WINS).astype(int) + (swapped == B_WINS), decided)
+
+
+def verbosity_of_votes(votes: pd.DataFrame) -> pd.DataFrame:
+    """`votes` has `length_a` and `length_b`, NaN where the text is absent."""
+    lead = np.sign(votes["length_a"] - votes["length_b"]) * np.sign(voting.credit(votes) - 0.5)
+    return _rate(votes, lead > 0, lead.abs() == 1)
+
+
+def verbosity_of_scores(grades: pd.DataFrame) -> pd.DataFrame:
+    """`grades` are counted grades of multi turns, with the response's `length`."""
+    parts = []
+    for judge, own in grades.groupby("judge", observed=True):
+        turns, models, score = voting.score_grid(own)
+        length = voting.score_grid(own, "length")[2]
+        longer = shorter = np.zeros(len(turns))
+        for model in range(len(models)):
+            beats = score[:, [model]] > score
+            longer = longer + (beats & (length[:, [model]] > length)).sum(axis=1)
+            shorter = shorter + (beats & (length[:, [model]] < length)).sum(axis=1)
+        parts.append(_rate(turns.assign(judge=judge), longer, longer + shorter))
+    return stack(parts)
+
+
+def self_preference_of_scores(grades: pd.DataFrame, own_models: Mapping[str, Set[str]]) -> pd.DataFrame:
+    """On each turn: the judge's lead over the other judges for its own model, less that for the other models."""
+    if not own_models:
+        return stack([])
+    lead = grades.assign(
+        lead=_lead_over_others(grades, "_row", "score"), question=scores.question_numbers(grades)
+    )
+    parts = []
+    for judge, models in own_models.items():
+        mine = lead[lead["judge"] == judge]
+        is_own = mine["model"].isin(models)
+        usual = mine[~is_own].groupby("question")["lead"].mean()
+        parts.append(_mean(mine[is_own], mine["lead"][is_own] - mine["question"][is_own].map(usual)))
+    return stack(parts)
+
+
+def self_preference_of_votes(items: pd.DataFrame, own_models: Mapping[str, Set[str]]) -> pd.DataFrame:
+    if not own_models:
+        return stack([])
+    verdicts = items.assign(credit=voting.credit(items)).groupby(
+        ["_item", "judge"], observed=True, as_index=False
+    )
+    each = verdicts.agg({"credit": "mean", "model_a": "first", "model_b": "first", "_unit": "first"})
+    lead = _lead_over_others(each, "_item", "credit")
+    parts = []
+    for judge, models in own_models.items():
+        side = each["model_a"].isin(models).astype(int) - each["model_b"].isin(models)
+        parts.append(_mean(each, (lead * side).where((each["judge"] == judge) & (side != 0))))
+    return stack(parts)
+
+
+def reference_shift(grades: pd.DataFrame) -> pd.DataFrame:
+    """`grades` are current and scored."""
+    parts = []
+    for _, own in grades[grades["judge"].isin(grades["judge"][grades["reference_guided"]])].groupby(
+        "judge", observed=True
+    ):
+        guided = own["reference_guided"]
+        alike = own.assign(_match=own["_row"], reference_guided=False)
+        pairs = pairing.matched(alike[~guided], alike[guided])
+        parts.append(
+            _mean(own[guided].set_index("_row").loc[pairs.index], pairs["score"] - pairs["baseline"])
+        )
+    return stack(parts)
+
+
+def unscored_rate(grades: pd.DataFrame, votes: pd.DataFrame) -> pd.DataFrame:
+    """`grades` are current. A judge's grades and its votes count as separate units."""
+    apart = int(grades["_unit"].to_numpy().max(initial=0)) + 1
+    calls = [
+        grades[["judge", "_unit"]].assign(failed=grades["score"].isna()),
+        votes[["judge"]].assign(_unit=votes["_unit"] + apart, failed=votes["winner"].isna()),
+    ]
+    totals = [
+        part.groupby(["judge", "_unit"], observed=True)["failed"].agg(["sum", "size"]) for part in calls
+    ]
+    both = pd.concat([total.reset_index().astype({"judge": "str"}) for total in totals])
+    return _rate(both, both["sum"], both["size"])
+
+
+def stack(parts: list[pd.DataFrame]) -> pd.DataFrame:
+    """One row for each judge, from the first of `parts` that measures it."""
+    found = [part for part in parts if len(part)]
+    return pd.concat(found).drop_duplicates("judge") if found else pd.DataFrame(columns=COLUMNS)
+
+
+def _both_orders(votes: pd.DataFrame) -> pd.DataFrame:
+    return votes[votes["winner"].notna() & votes["winner_swapped"].notna()]
+
+
+def _lead_over_others(rows: pd.DataFrame, item: str, column: str) -> pd.Series:
+    grouped = rows.groupby(item)[column]
+    others = (grouped.transform("size") - 1).replace(0, np.nan)
+    return rows[column] - (grouped.transform("sum") - rows[column]) / others
+
+
+def _rate(rows: pd.DataFrame, hits: ArrayLike, trials: ArrayLike | None = None) -> pd.DataFrame:
+    table = intervals.rate(rows, ["judge"], hits, trials)
+    return table.rename(columns={"rate": "value"}).astype({"judge": "str"})[COLUMNS]
+
+
+def _mean(rows: pd.DataFrame, values: pd.Series) -> pd.DataFrame:
+    table = intervals.mean(rows.assign(value=values), ["judge"], "value")
+    return table.rename(columns={"mean": "value"}).astype({"judge": "str"})[COLUMNS]

@@ -1,0 +1,162 @@
+"""The three things most worth knowing about a selection, in plain words."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from turnlens.analysis import agreement, comparison, degradation, phrases
+from turnlens.queries import failures, judging, rating, scoring
+from turnlens.queries.view import View
+from turnlens.schema import CAUSES
+
+_MOST_TO_INFER = 5000  # Past this, reading the failed turns would hold up the first page.
+
+
+@dataclass(frozen=True)
+class Finding:
+    title: str
+    text: str
+    link: str  # The words of the link to its evidence.
+    page: str
+    params: dict[str, str] = field(default_factory=dict)
+
+
+def findings(view: View) -> list[Finding]:
+    graded = scoring.leaderboard(view)["score"].notna().any()
+    makers = (
+        (_leader, _loss, _cause, _weakest) if graded else (_rated_leader, _agreement, _position, _decided)
+    )
+    found: list[Finding] = []
+    for make in makers:
+        if len(found) < 3 and (finding := make(view)):
+            found.append(finding)
+    return found
+
+
+def _leader(view: View) -> Finding:
+    board = scoring.leaderboard(view).dropna(subset="score")
+    best = board.iloc[0]
+    score = f"{best['score']:.2f} out of {view.scale.high:g}"
+    if len(board) == 1:
+        margin = phrases.interval(best["low"], best["high"], sign=False)
+        text = f"{best['model']} scores {score} ({margin}) over {phrases.count(best['n'], 'turn')}."
+        return Finding("How it scores", text, "Read its transcripts", "transcripts", {"model": best["model"]})
+    second = board.iloc[1]["model"]
+    paired = scoring.comparison_table(view, best["model"], second)
+    text = f"{best['model']} has the top score, {score}. "
+    if paired.empty:
+        text += f"It shares no graded turn with {second}, which comes next."
+    else:
+        row = paired.iloc[0]
+        gap = f"{phrases.signed(row['delta'])}, {phrases.interval(row['low'], row['high'])}"
+        text += {
+            comparison.WORSE: f"Next is {second}, clearly behind ({gap}).",
+            comparison.UNCLEAR: f"Next is {second}, too close to call ({gap}).",
+            comparison.BETTER: f"Yet {second} is better on the turns that they share ({gap}).",
+        }[row["verdict"]]
+    return Finding(
+        "Who leads", text, "Compare the two", "compare", {"base": best["model"], "candidate": second}
+    )
+
+
+def _loss(view: View) -> Finding | None:
+    table = scoring.degradation_table(view)
+    if table.empty:
+        return None
+    paired = table[table["kind"] == degradation.PAIRED]
+    table = paired if len(paired) else table
+    row = table.loc[table["delta"].idxmin()]
+    what = (
+        "in dialogue than on the same requests asked alone"
+        if len(paired)
+        else "on later turns than on the first"
+    )
+    size = f"{abs(row['delta']):.2f} {'lower' if row['delta'] < 0 else 'higher'}"
+    text = f"{row['model']} scores {size} {what} ({phrases.interval(row['low'], row['high'])})"
+    text += ", the worst result here." if len(table) > 1 else "."
+    if len(table) > 1:
+        text += f" The drop is clear for {(table['high'] < 0).sum()} of {len(table)} models."
+    return Finding(
+        "What dialogue costs" if len(paired) else "The turn gap", text, "See the degradation", "degradation"
+    )
+
+
+def _cause(view: View) -> Finding | None:
+    if failures.awaiting_inference(view) > _MOST_TO_INFER:
+        return None
+    failed = failures.failed_turns(view)
+    if failed.empty:
+        return None
+    share = failed["cause"].value_counts(normalize=True, sort=False)
+    rest = max((cause for cause in CAUSES if cause not in ("noncompliance", "propagation")), key=share.get)
+    text = (
+        f"Of {phrases.count(len(failed), 'failed turn')}, {share['noncompliance']:.0%} lost an instruction "
+        f"(noncompliance) and {share['propagation']:.0%} built on an earlier mistake (propagation)."
+    )
+    if share[rest]:
+        words = {"capability": "fail on their own", "judge_error": "are the judge's errors"}
+        text += f" {share[rest]:.0%} {words.get(rest, 'are undetermined')}."
+    if inferred := ((failed["basis"] == "inferred") & (failed["cause"] != "undetermined")).mean():
+        text += f" {inferred:.0%} of the causes are estimates."
+    return Finding("Why turns fail", text, "See the failed turns", "failures")
+
+
+def _weakest(view: View) -> Finding | None:
+    table = scoring.score_table(view, ("category",)).dropna(subset="score")
+    if len(table) < 2:
+        return None
+    row = table.loc[table["score"].idxmin()]
+    text = f"{row['model']} scores {row['score']:.2f} on {row['category']}, over {phrases.count(row['n'], 'turn')}."
+    params = {"model": row["model"], "category": row["category"]}
+    return Finding("The weakest spot", text, "Read those turns", "transcripts", params)
+
+
+def _rated_leader(view: View) -> Finding | None:
+    judge = next(iter(rating.judges(view)), None)
+    if judge is None or (table := rating.rated(view, judge).table).empty:
+        return None
+    group = table[table["group"] == table["group"].iloc[0]]
+    best, level = group.iloc[0], list(group["model"][group["rank"] == 1])[1:]
+    text = f"By the votes of {judge}, {best['model']} rates highest, at {best['rating']:,.0f}"
+    text += " in the largest group of models that met. " if len(group) < len(table) else ". "
+    text += (
+        f"The intervals do not separate it from {phrases.listing(level, 2)}."
+        if level
+        else "It is clearly ahead."
+    )
+    return Finding("Who leads", text, "See the ratings", "ratings", {"judge": judge})
+
+
+def _agreement(view: View) -> Finding | None:
+    table = judging.agreement_table(view).dropna(subset="kappa")
+    table = table[table["ties"].eq(False) & (table["judge_a"] != table["judge_b"])]
+    if table.empty:
+        return None
+    judge = rating.judges(view)[0]
+    own = table[(table["judge_a"] == judge) | (table["judge_b"] == judge)]
+    row = (own if len(own) else table).sort_values(["n", "kappa"]).iloc[-1]
+    text = (
+        f"{row['judge_a']} and {row['judge_b']} agree on {row['agreement']:.0%} of {row['n']:,} pairs of decided "
+        f"votes. Kappa is {row['kappa']:.2f}: {agreement.reading(row['kappa'])}."
+    )
+    return Finding("Do the judges agree?", text, "Audit the judges", "judges")
+
+
+def _position(view: View) -> Finding | None:
+    table = judging.position_consistency(view)
+    if table.empty:
+        return None
+    row = table.loc[table["value"].idxmin()]
+    text = f"{row['judge']} keeps its verdict in {row['value']:.0%} of {row['n']:,} votes when the answers swap places."
+    return Finding("Does order matter?", text, "See the biases", "judges", {"audit": "Biases"})
+
+
+def _decided(view: View) -> Finding | None:
+    votes = view.votes
+    if votes.empty:
+        return None
+    text = (
+        f"Of {phrases.count(len(votes), 'vote')}, {(votes['winner'] == 'tie').mean():.0%} are ties and "
+        f"{votes['winner'].isna().sum():,} unscored."
+    )
+    return Finding("How decisive the votes are", text, "See the win matrix", "ratings")
