@@ -1,0 +1,55 @@
+"""The command line. pandas and Streamlit are imported only by the command that runs, so `--help` is quick."""
+
+from __future__ import annotations
+
+import difflib
+import warnings
+from pathlib import Path
+from typing import Any
+
+import click
+
+from turnlens.cli import files, serve, tables
+from turnlens.cli.terminal import say
+from turnlens.errors import TurnlensError, TurnlensWarning
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+class _Turnlens(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        first = args[0] if args else ""
+        if first in self.commands or first in ("--help", "-h", "--version"):
+            return super().parse_args(ctx, args)
+        if not Path(first).exists() and (close := difflib.get_close_matches(first, self.commands, 1, 0.8)):
+            raise click.UsageError(
+                f"{first!r} is no command, file or folder. Did you mean {close[0]!r}?", ctx
+            )
+        return super().parse_args(ctx, ["open", *args])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with warnings.catch_warnings(action="always", category=TurnlensWarning):
+                warnings.showwarning = lambda message, *_, **__: say(f"Note: {message}")
+                return super().invoke(ctx)
+        except TurnlensError as error:
+            say(f"Error: {error}", lines=True)
+            ctx.exit(BAD_INPUT)
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+
+
+@click.group(
+    cls=_Turnlens,
+    commands=[serve.open_dashboard, *tables.COMMANDS, *files.COMMANDS],
+    subcommand_metavar="[COMMAND] [PATH]...",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="turnlens", prog_name="turnlens")
+def main() -> None:
+    """See where chat models break down over turns, and why.
+
+    With no command, opens the dashboard on the PATHs, or on a sample if there are none; it takes --port,
+    --host and --no-browser. A PATH is a file, a folder or a zip of MT-Bench or MT-Eval results, Arena
+    votes, or a Turnlens table.
+    """

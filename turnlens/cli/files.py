@@ -1,0 +1,133 @@
+"""The commands that write a file."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+import click
+
+from turnlens.cli import options, terminal
+from turnlens.cli.options import chosen, opened
+from turnlens.errors import TurnlensError
+
+if TYPE_CHECKING:
+    from turnlens.results import Results
+
+_output = click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path))
+
+
+@contextmanager
+def _writing(output: Path, results: Results) -> Iterator[IO[bytes]]:
+    """A file that takes `output`'s place only once it is whole."""
+    if output.resolve() in results.paths | {results.labels.file.resolve()}:
+        raise TurnlensError(f"{output} is one of the files being read. Write to another place.")
+    draft = output.with_name(f".{output.name}.part")
+    try:
+        with draft.open("wb") as stream:
+            yield stream
+        draft.replace(output)
+    except OSError as error:
+        raise TurnlensError(f"{output} cannot be written: {error.strerror}.") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+@click.command()
+@_output
+@options.inputs
+@options.filters
+def export(output: Path, **given: Any) -> None:
+    """Write a Turnlens table: .jsonl, .json, .csv, .tsv, .parquet or .xlsx."""
+    from turnlens.analysis.phrases import count
+    from turnlens.export import WRITERS, write
+
+    kind = output.suffix.lower().lstrip(".")
+    if kind not in WRITERS:
+        raise TurnlensError(f"The file's ending gives the format, and is one of .{', .'.join(WRITERS)}.")
+    results = opened(given)
+    with _writing(output, results) as stream:
+        rows = write(results.views(chosen(given)), kind, stream)
+    terminal.say(f"Wrote {count(rows, 'row')} to {output}.")
+
+
+@click.command()
+@_output
+@click.option("--base", metavar="MODEL", help="With --candidate, add a comparison of the two.")
+@click.option("--candidate", metavar="MODEL", help="The model that may replace --base.")
+@options.inputs
+@options.filters
+def report(output: Path, base: str | None, candidate: str | None, **given: Any) -> None:
+    """Write one HTML file that opens with no network."""
+    from turnlens.report import html_report
+
+    if (base is None) != (candidate is None):
+        raise TurnlensError("A comparison needs both --base and --candidate.")
+    results = opened(given)
+    pair = None if base is None or candidate is None else (base, candidate)
+    if pair:
+        results.comparable(*pair, chosen(given))
+    page = html_report(results.views(chosen(given)), pair)
+    with _writing(output, results) as stream:
+        stream.write(page.encode())
+    terminal.say(f"Wrote {output}.")
+
+
+@click.command()
+@click.option(
+    "--endpoint", required=True, metavar="URL", help="An OpenAI-compatible API, usually ending in /v1."
+)
+@click.option("--labeller", required=True, metavar="MODEL", help="The model to ask.")
+@click.option(
+    "--concurrency", type=click.IntRange(1, 64), default=4, show_default=True, help="Calls at once."
+)
+@click.option("--retries", type=click.IntRange(0, 20), default=4, show_default=True, help="For each call.")
+@click.option("--timeout", type=click.IntRange(min=1), default=120, show_default=True, help="Seconds a call.")
+@click.option("--dry-run", is_flag=True, help="Only say how many calls it would make.")
+@options.inputs
+@options.filters
+def label(
+    endpoint: str, labeller: str, concurrency: int, retries: int, timeout: int, dry_run: bool, **given: Any
+) -> None:
+    """Ask a model for the causes that the twins leave open.
+
+    The key, if the server needs one, is read from OPENAI_API_KEY.
+    """
+    from turnlens import labeller as asking
+    from turnlens.analysis.phrases import count
+
+    results = opened(given)
+    turns = asking.pending(results.views(chosen(given)))
+    terminal.say(f"{count(len(turns), 'call')} to make, one for each failed turn that has no stronger basis.")
+    if dry_run or not turns:
+        return
+    results.labels.check_writable()
+    outcomes: Counter[str] = Counter()
+    try:
+        with terminal.progress() as progress:
+
+            def done(outcome: str) -> None:
+                outcomes[outcome] += 1
+                progress(outcomes.total() / len(turns), f"{outcomes.total():,} of {len(turns):,}")
+
+            error = asking.label(
+                turns, asking.Server(endpoint, labeller, concurrency, retries, timeout), done
+            )
+    finally:
+        terminal.say(
+            f"{outcomes[asking.LABELLED]:,} labelled, {outcomes[asking.UNREADABLE]:,} unreadable, "
+            f"{outcomes[asking.FAILED]:,} failed. Labels are in {results.labels.file}."
+        )
+        if left := len(turns) - outcomes[asking.LABELLED]:
+            terminal.say(f"Run again to resume with the other {left:,}.")
+    if error and outcomes[asking.FAILED] == len(turns):
+        raise TurnlensError(f"Every call failed. The last error: {error}")
+    if error:
+        terminal.say(f"The last error: {error}")
+
+
+COMMANDS = [report, export, label]

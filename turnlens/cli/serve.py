@@ -1,0 +1,75 @@
+"""The command that opens the dashboard."""
+
+from __future__ import annotations
+
+import ipaddress
+import os
+import socket
+import sys
+from typing import Any
+
+import click
+
+import turnlens
+from turnlens.cli import options
+from turnlens.errors import TurnlensError
+
+_ARGUMENTS = "turnlens.arguments"
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+class _Open(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta[_ARGUMENTS] = list(args)  # The app parses the same words again.
+        return super().parse_args(ctx, args)
+
+
+@click.command("open", cls=_Open)
+@click.option("--port", type=click.IntRange(1, 65535), help="Default: 8501, or the next free one.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--no-browser", is_flag=True, help="Do not open a browser.")
+@options.same_family
+@options.inputs
+@click.pass_context
+def open_dashboard(
+    ctx: click.Context, /, port: int | None, host: str, no_browser: bool, **given: Any
+) -> None:
+    """Open the dashboard (the default command)."""
+    try:
+        socket.create_server(
+            (host, port or 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        ).close()
+    except OSError as error:
+        raise TurnlensError(f"Cannot listen on {host}:{port or 8501}: {error.strerror}.") from error
+    # Bad input is reported here, and the app then finds the cache filled.
+    results = options.opened(given)
+    results.family(options.family(given))
+    results.views(options.chosen(given))
+    del results
+
+    flags = [f"--server.address={host}"]
+    flags += [f"--server.port={port}"] if port else []
+    flags += ["--server.headless=true"] if no_browser else []
+    if "STREAMLIT_SERVER_ALLOWED_HOSTS" not in os.environ and host not in ("127.0.0.1", "localhost"):
+        flags.append(f"--server.allowedHosts={host if is_loopback(host) else '*'}")
+    command = [sys.executable, "-m", "streamlit", "run", str(turnlens._ROOT / "app.py"), *flags]
+    command += ["--", *ctx.meta[_ARGUMENTS]]
+    if os.name == "posix":
+        os.execv(sys.executable, command)  # The memory used for reading goes with this process.
+    import subprocess
+
+    ctx.exit(subprocess.call(command))
+
+
+def app_arguments() -> options.Given:
+    """What follows `--` in `streamlit run app.py -- ...`."""
+    try:
+        return open_dashboard.make_context("turnlens", sys.argv[1:]).params
+    except click.ClickException as error:
+        raise TurnlensError(error.format_message()) from error

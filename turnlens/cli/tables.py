@@ -1,0 +1,148 @@
+"""The commands that print a table."""
+
+from __future__ import annotations
+
+import math
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from turnlens.cli import options
+from turnlens.cli.options import Given, chosen, opened
+from turnlens.cli.terminal import harmless, say
+from turnlens.errors import TurnlensError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+GATE_FAILED = 1
+
+
+def _print(table: pd.DataFrame, given: Given) -> None:
+    from turnlens import printing
+
+    text = printing.render(table, given["format"])
+    click.echo(harmless(text, "\n\t") if sys.stdout.isatty() else text.encode(), nl=False)
+
+
+@click.command()
+@click.option("--strict", is_flag=True, help="Exit 1 if there is any error or warning.")
+@options.table_command
+def check(strict: bool, **given: Any) -> None:
+    """List what was skipped, merged or assumed while loading."""
+    from turnlens.analysis.phrases import count
+
+    results = opened(given, quiet=True)
+    results.views(chosen(given))
+    report, tables = results.check(), results.tables
+    _print(report, given)
+    levels = report["level"].value_counts()
+    say(
+        f"Read {count(len(tables.turns), 'turn')}, {count(len(tables.grades), 'grade')} and "
+        f"{count(len(tables.votes), 'vote')} from {count(len(results.files), 'file')}: "
+        f"{count(levels.get('error', 0), 'error')}, {count(levels.get('warning', 0), 'warning')}."
+    )
+    if strict and (report["level"] != "info").any():
+        sys.exit(GATE_FAILED)
+
+
+@click.command()
+@click.option(
+    "--by", multiple=True, metavar="COLUMN", help="category, turn, setting, judge or your own; repeatable."
+)
+@options.table_command
+def scores(by: tuple[str, ...], **given: Any) -> None:
+    """Each model's mean score, with its 95% interval."""
+    _print(opened(given).scores(by, **chosen(given)), given)
+
+
+@click.command()
+@options.by("category", "turn")
+@click.option("--against", type=click.Choice(["single", "gold"]), default="single", show_default=True)
+@options.table_command
+def degradation(by: tuple[str, ...], against: str, **given: Any) -> None:
+    """What dialogue costs: multi-turn scores minus their twins'."""
+    _print(opened(given).degradation(by, against, **chosen(given)), given)
+
+
+@click.command()
+@options.table_command
+def failures(**given: Any) -> None:
+    """Every failed turn, worst first, with its cause and evidence."""
+    _print(opened(given).failures(**chosen(given)), given)
+
+
+@click.command()
+@options.by("category", "turn")
+@options.table_command
+def causes(by: tuple[str, ...], **given: Any) -> None:
+    """Each cause's share of a model's failed turns."""
+    _print(opened(given).causes(by, **chosen(given)), given)
+
+
+@click.command()
+@click.option("--base", required=True, metavar="MODEL", help="The model in use.")
+@click.option("--candidate", required=True, metavar="MODEL", help="The model that may replace it.")
+@click.option(
+    "--max-drop", type=click.FloatRange(min=0), metavar="X", help="Exit 1 unless a larger drop is ruled out."
+)
+@options.table_command
+def compare(base: str, candidate: str, max_drop: float | None, **given: Any) -> None:
+    """Whether the candidate may replace the base; a gate for CI."""
+    from turnlens import printing
+    from turnlens.analysis import comparison
+
+    if max_drop is not None and not math.isfinite(max_drop):
+        raise TurnlensError("--max-drop takes a number of points, such as 0.2.")
+    table = opened(given).compare(base, candidate, **chosen(given))
+    overall = table.drop_duplicates("benchmark")
+    lines, passed = [], True
+    for _, row in overall.iterrows():
+        where = f"{row['benchmark']}: " if len(overall) > 1 else ""
+        lines.append(where + comparison.verdict_sentence(row, base, candidate))
+        if row["left_out"]:
+            lines.append(where + comparison.left_out_sentence(row["left_out"]))
+        if max_drop is not None:
+            gate = comparison.gate(row, max_drop)
+            lines.append(where + gate.reason)
+            passed &= gate.passed
+    if given["format"] == "markdown":
+        click.echo("".join(f"{printing.markdown_text(line)}\n\n" for line in lines).encode(), nl=False)
+    is_for_people = given["format"] in ("table", "markdown")
+    _print(table.loc[:, :"verdict"] if is_for_people else table, given)
+    for line in lines:
+        say(line)
+    if not passed:
+        sys.exit(GATE_FAILED)
+
+
+@click.command()
+@click.option(
+    "--method", type=click.Choice(["bradley-terry", "elo"]), default="bradley-terry", show_default=True
+)
+@click.option("--style-control", is_flag=True, help="Take length and formatting out of the ratings.")
+@options.by("category", "turn")
+@options.table_command
+def ratings(method: str, style_control: bool, by: tuple[str, ...], **given: Any) -> None:
+    """Ratings from pairwise votes, for each judge."""
+    _print(opened(given).ratings(method, style_control, by, **chosen(given)), given)
+
+
+@click.command()
+@options.by("turn", "category")
+@options.table_command
+def agreement(by: tuple[str, ...], **given: Any) -> None:
+    """How far every two judges agree."""
+    _print(opened(given).agreement(by, **chosen(given)), given)
+
+
+@click.command()
+@options.same_family
+@options.table_command
+def bias(**given: Any) -> None:
+    """Each judge's position, length, self and reference biases."""
+    _print(opened(given).bias(options.family(given), **chosen(given)), given)
+
+
+COMMANDS = [check, scores, degradation, failures, causes, compare, ratings, agreement, bias]

@@ -1,0 +1,48 @@
+"""Messages and progress, on stderr."""
+
+from __future__ import annotations
+
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import click
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_SECONDS_BETWEEN_LINES = 10
+
+
+def harmless(text: str, keep: str = "") -> str:
+    """With control characters spelled out, so that no name or rationale can steer the terminal."""
+    return _CONTROL.sub(lambda match: match[0] if match[0] in keep else ascii(match[0])[1:-1], text)
+
+
+def say(message: str, *, lines: bool = False) -> None:
+    click.echo(harmless(message, "\n" if lines else ""), err=True)
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[float, str], None]]:
+    """Yields a function that takes the share done and a message. A log gets a line now and then, not a bar."""
+    if not sys.stderr.isatty():
+        last = time.monotonic()
+
+        def log(share: float, message: str) -> None:
+            nonlocal last
+            if time.monotonic() - last > _SECONDS_BETWEEN_LINES:
+                last = time.monotonic()
+                say(f"{share:4.0%} {message}")
+
+        yield log
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+    columns = (BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False))
+    with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task("", total=1, visible=False)
+        yield lambda share, message: bar.update(
+            task, completed=share, description=harmless(message), visible=True
+        )
