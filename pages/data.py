@@ -1,0 +1,81 @@
+"""What was loaded?"""
+
+import io
+
+import streamlit as st
+
+from turnlens import export
+from turnlens.analysis import phrases
+from turnlens.ui import opening, session, show
+from turnlens.ui.markup import escape
+
+show.heading(
+    "Data", "What was loaded? Open other results, see what was skipped or assumed, and download the tables."
+)
+opening.form()
+if not st.session_state["readable"]:
+    st.stop()
+
+view = session.view()
+results, tables = view.results, view.results.tables
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    st.subheader(escape(session.opened().title), anchor=False, width="stretch")
+    st.button(
+        "Reload",
+        icon=":material/refresh:",
+        on_click=session.refresh,
+        help="Read the files that have changed.",
+    )
+    if st.session_state.get("opened"):
+        st.button(
+            "Close",
+            icon=":material/close:",
+            on_click=session.close,
+            help="Go back to what the app was started on.",
+        )
+counts = {
+    "Files read": len(results.files),
+    "Turns": len(tables.turns),
+    "Grades": len(tables.grades),
+    "Votes": len(tables.votes),
+}
+with st.container(horizontal=True):
+    for label, count in counts.items():
+        st.metric(label, f"{count:,}", border=True)
+if tables.scales:
+    show.note(f"Scale: {phrases.listing([f'{name} {scale}' for name, scale in tables.scales.items()])}.")
+
+show.section(
+    "Load report", "Everything that was dropped, merged or assumed, with its file, first line and count."
+)
+opening.load_report(tables.notices)
+with st.expander("The files that were read"):
+    show.table(
+        results.files,
+        "files",
+        {"file": "File", "rows": show.number("Records", "localized"), "bytes": show.number("Size", "bytes")},
+    )
+
+show.section(
+    "Download",
+    "The sidebar's selection as a Turnlens table, with your labels. It loads back with the same figures.",
+)
+with st.container(horizontal=True, vertical_alignment="center"):
+    kind = st.segmented_control(
+        "Format", list(export.WRITERS), default="csv", required=True, label_visibility="collapsed"
+    )
+
+    def exported() -> bytes:
+        stream = io.BytesIO()
+        export.write([view], kind, stream)
+        return stream.getvalue()
+
+    st.download_button(
+        "Download the table", exported, f"turnlens.{kind}", on_click="ignore", icon=":material/download:"
+    )
+if not session.is_shared():
+    show.note(f"Labels are kept in {results.labels.file}.")
+elif session.opened().upload:
+    show.note(
+        "On this shared server, your upload and its labels last only as long as this tab. Download the table to keep them."
+    )

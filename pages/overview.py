@@ -1,0 +1,71 @@
+"""Who is best, at what?"""
+
+import streamlit as st
+
+from turnlens import figures, published
+from turnlens.analysis import phrases
+from turnlens.charts import radar, style
+from turnlens.queries import browsing, scoring
+from turnlens.queries.findings import findings
+from turnlens.ui import links, rating_charts, session, show
+from turnlens.ui.markup import escape
+
+view = session.view()
+board = scoring.leaderboard(view)
+show.heading("Overview", "Who is best, at what? Click any dot, point or cell to read the turns behind it.")
+show.warnings(scoring.footing_warnings(view))
+
+if found := findings(view):
+    for column, finding in zip(st.container(key="findings").columns(len(found)), found, strict=True):
+        with column.container(border=True, height="stretch"):
+            st.markdown(f"**{escape(finding.title)}**  \n{escape(finding.text)}")
+            links.link(finding.page, finding.link, finding.params)
+
+if board.empty:
+    if view.votes.empty:
+        show.stop(
+            "No graded multi turn or vote is in this selection. Widen it in the sidebar, or see the Data page."
+        )
+    rating_charts.summary(view)
+    st.stop()
+
+left, right = st.columns(2, gap="large")
+with left:
+    mean = "The mean of its category means" if view.balanced else "Each model's mean over its turns"
+    show.section("Leaderboard", f"{mean}, with a 95% interval. n counts scored turns.")
+    chart, known = st.container(), published.overall(view.benchmark)
+    if unscored := board[board["unscored"] > 0].set_index("model")["unscored"].to_dict():
+        counts = phrases.listing([f"{count:,} for {model}" for model, count in unscored.items()], 6)
+        show.warnings([f"Failed judge calls are left out of these scores: {counts}."])
+    references = []
+    if known:
+        caution = "Aggregates from the papers. Your judge, prompts or questions may differ from theirs."
+        references = links.several(
+            "Published reference lines",
+            "reference",
+            list(known),
+            max_selections=3,
+            help=caution,
+            placeholder="Add a published model",
+        )
+    with chart:
+        lines = {model: known[model] for model in references}
+        show.chart(figures.leaderboard(view, lines), "leaderboard", links.to_turns("model"))
+with right:
+    axes = browsing.axes(view)
+    models = list(board["model"][: style.MOST_SERIES if view.selection.models else radar.FIRST_MODELS])
+    others = (
+        f"The top {len(models)} of {len(board)} models; choose others in the sidebar."
+        if len(models) < len(board)
+        else ""
+    )
+    show.section("Strengths", others or "Each model's score in each category, on the whole scale.")
+    axis = links.tabs("Axes", "axis", axes) if len(axes) > 1 else "category"
+    rings = published.by_category(view.benchmark, references) if axis == "category" else None
+    show.chart(figures.profile(view, models, axis, rings), "radar", links.to_turns("model", axis))
+
+show.section(
+    f"Score by {axis}",
+    f"Orange is below the pass mark of {view.pass_mark:g}, blue above. Hover for the interval.",
+)
+show.chart(figures.heatmap(view, axis), "heatmap", links.to_turns("model", axis))

@@ -1,0 +1,109 @@
+"""Estimates as dots with their intervals, one row for each name."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from turnlens.charts import style
+from turnlens.charts.style import Chart, Colours
+
+
+def dots(
+    table: pd.DataFrame,
+    name: str,
+    value: str,
+    title: str,
+    *,
+    colours: Colours | None = None,
+    colour_by: str | None = None,
+    series: str | None = None,
+    domain: Sequence[float] | None = None,
+    rule: float | None = None,
+    references: Mapping[str, float] | None = None,
+    form: str = ".2f",
+    bars: bool = False,
+) -> Chart:
+    """Rows keep the table's order. `low`, `high` and `n` are drawn where the table has them.
+
+    `series` puts several dots in each row. `rule` marks a neutral value, and `references` named ones.
+    """
+    data = style.frame(
+        table,
+        name=style.names_in(table[name]),
+        value=table[value].astype(float),
+        group=style.names_in(table[colour_by or series or name]),
+        shown=[style.number(each, form) for each in table[value]],
+    )
+    if "low" in table:
+        ends = table[["low", "high"]].astype(float).clip(*(domain or (None, None))).to_numpy()
+        data = data.assign(low=ends[:, 0], high=ends[:, 1], interval=style.interval_text(table, form))
+    data["note"] = data["shown"]
+    if "n" in table:
+        data["n"] = [f"{count:,.0f}" for count in table["n"].fillna(0)]
+        data["note"] += "  ·  n " + data["n"]
+    groups, names = list(data["group"].unique()), list(data["name"].unique())
+    step = 16 if series else 20 if len(names) > 15 else 30 if len(names) > 4 else 38
+
+    base = alt.Chart(data).encode(y=alt.Y("name:N", sort=names, axis=style.name_axis(grid=False)))
+    if series:
+        base = base.encode(yOffset=alt.YOffset("group:N", sort=groups))
+    scale = alt.Scale(domain=list(domain)) if domain else alt.Scale(zero=False, padding=12)
+    axis = alt.Axis(title=title, grid=True, tickCount=5, format="%" if "%" in form else "~g")
+    palette = colours or (style.colours_of(groups) if series else dict.fromkeys(groups, style.BLUE))
+    colour = style.colour("group", palette, groups, with_legend=bool(series or colour_by))
+    mark = base.mark_bar(clip=True, height=12) if bars else base.mark_circle(size=90, opacity=1)
+    layers = [mark.encode(x=alt.X("value:Q", scale=scale, axis=axis, stack=None), color=colour)]
+    if "low" in data and data["low"].notna().any():
+        whisker = base.mark_rule(strokeWidth=1 if bars else 2.5, opacity=0.7)
+        layers.append(whisker.encode(x="low:Q", x2="high:Q", color=alt.value(style.INK) if bars else colour))
+    if rule is not None:
+        line = alt.Chart(pd.DataFrame({"value": [float(rule)]})).mark_rule(color=style.GREY, strokeWidth=1.5)
+        layers.append(line.encode(x="value:Q"))
+    layers += _references(references or {})
+    notes = base.mark_text(align="left", dx=10, color=style.INK, opacity=0.75, fontSize=11.5)
+    layers.append(notes.encode(x=alt.value("width"), text="note:N"))
+    titles = {"name": name.capitalize(), "group": "Series" if series else "", "shown": title}
+    tips = style.tooltips(data, **{k: v for k, v in titles.items() if v}, interval="95% interval", n="n")
+    target = base.mark_rect(opacity=0.001, cursor="pointer").encode(tooltip=tips)
+    return alt.layer(*layers, style.clickable(target)).properties(height=alt.Step(step))
+
+
+def dumbbell(
+    table: pd.DataFrame, name: str, ends: Mapping[str, str], colours: Colours, domain: Sequence[float]
+) -> Chart:
+    """A hollow dot joined to a filled one. `ends` gives the two columns, in that order, with their labels."""
+    (start, start_label), (end, end_label) = ends.items()
+    data = style.frame(table, name=name, start=start, end=end)
+    data["note"] = [f"{a:.2f} → {b:.2f}" for a, b in zip(data["start"], data["end"], strict=True)]
+    names = list(data["name"])
+    base = alt.Chart(data).encode(y=alt.Y("name:N", sort=names, axis=style.name_axis(grid=False)))
+    axis = alt.Axis(title=f"○ {start_label}     ● {end_label}", grid=True, tickCount=5)
+    x = alt.X("start:Q", scale=alt.Scale(domain=list(domain)), axis=axis)
+    colour = style.colour("name", colours, names)
+    tips = style.tooltips(data, name=name.capitalize(), note=f"{start_label} → {end_label}")
+    return alt.layer(
+        base.mark_point(size=90, filled=False, strokeWidth=2, opacity=1).encode(x=x, color=colour),
+        base.mark_rule(strokeWidth=2, opacity=0.5).encode(x="start:Q", x2="end:Q", color=colour),
+        base.mark_circle(size=100, opacity=1).encode(x="end:Q", color=colour),
+        base.mark_text(align="left", dx=10, color=style.INK, opacity=0.75, fontSize=11.5).encode(
+            x=alt.value("width"), text="note:N"
+        ),
+        style.clickable(base.mark_rect(opacity=0.001, cursor="pointer").encode(tooltip=tips)),
+    ).properties(height=alt.Step(20 if len(names) > 15 else 30 if len(names) > 4 else 38))
+
+
+def _references(references: Mapping[str, float]) -> list[Chart]:
+    """Dashed lines, with their names stepped so that near ones do not collide."""
+    if not references:
+        return []
+    data = pd.DataFrame({"label": list(references), "value": list(references.values())}).sort_values("value")
+    data["rise"] = -6 - 13 * np.arange(len(data))
+    base = alt.Chart(data).encode(x="value:Q", y=alt.Y("rise:Q", scale=None))
+    return [
+        base.mark_rule(color=style.GREY, strokeDash=[4, 3]).encode(y2=alt.value("height")),
+        base.mark_text(align="right", dx=-3, dy=3, color=style.GREY, fontSize=11).encode(text="label:N"),
+    ]

@@ -1,0 +1,132 @@
+"""Heatmaps."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from turnlens.charts import style
+from turnlens.charts.style import Chart
+from turnlens.schema import Scale
+
+Ramp = tuple[list[float], list[str]]  # Values, and the colour at each.
+_MOST_LABELLED_COLUMNS = 20
+
+
+def diverging(middle: float, reach: float) -> Ramp:
+    reach = reach if reach > 0 else 1
+    return [middle - reach, middle, middle + reach], ["#c4510a", "#f1efec", "#1668a8"]
+
+
+def heatmap(
+    table: pd.DataFrame,
+    row: str,
+    column: str,
+    value: str,
+    ramp: Ramp,
+    *,
+    rows: Sequence[object] | None = None,
+    columns: Sequence[object] | None = None,
+    form: str = ".2f",
+    column_title: str | None = None,
+    labels: Sequence[str] | None = None,
+    star: bool = False,
+) -> Chart:
+    """Each cell shows its value or label, and any n. `star` marks the intervals that exclude zero."""
+    data = style.frame(
+        table,
+        y=style.names_in(table[row]),
+        x=style.names_in(table[column]),
+        value=table[value].astype(float),
+        shown=labels or [style.number(each, form) for each in table[value]],
+    )
+    if star:
+        data["shown"] += np.where((table["low"] > 0) | (table["high"] < 0), "*", "")
+    if "low" in table:
+        data["interval"] = style.interval_text(table, form)
+    if "n" in table:
+        data["n"] = [f"{count:,.0f}" for count in table["n"]]
+    across = [
+        str(name)
+        for name in (style.names_in(table[column].sort_values()).unique() if columns is None else columns)
+    ]
+    down = [str(name) for name in (data["y"].unique() if rows is None else rows)]
+    upright = len(across) * max(map(len, across), default=0) <= 60 or max(map(len, across)) <= 3
+    x_axis = style.name_axis(
+        orient="top", labelAngle=0 if upright else -35, title=column_title, **style.short_labels(24)
+    )
+    base = alt.Chart(data).encode(
+        x=alt.X("x:N", sort=across, axis=x_axis, scale=alt.Scale(paddingInner=0.04)),
+        y=alt.Y("y:N", sort=down, axis=style.name_axis(), scale=alt.Scale(paddingInner=0.08)),
+    )
+    titles = {"y": row.capitalize(), "x": column.capitalize(), "shown": value.capitalize()}
+    tips = style.tooltips(data, **titles, interval="95% interval", n="n")
+    layers = [
+        style.clickable(base.mark_rect(cursor="pointer", cornerRadius=2).encode(_fill(ramp), tooltip=tips))
+    ]
+    roomy = "n" in data and len(down) <= 20 and len(across) <= 12
+    if len(across) <= _MOST_LABELLED_COLUMNS:
+        size = alt.expr(f"min(12.5, width / {len(across)} / 2.6)")
+        text = base.mark_text(fontSize=size, dy=-5 * roomy, fontWeight=600, tooltip=None)
+        layers.append(text.encode(text="shown:N", color=_ink(ramp)))
+        if roomy:
+            count = base.transform_calculate(count="'n ' + datum.n").mark_text(
+                fontSize=9.5, dy=8, opacity=0.8
+            )
+            layers.append(count.encode(text="count:N", color=_ink(ramp)))
+    return alt.layer(*layers).properties(height=alt.Step(36 if roomy else 22))
+
+
+def score_grid(cells: pd.DataFrame, scale: Scale, pass_mark: float, slots: int) -> Chart:
+    """Dialogues across and turns down. `cells` has label, turn, score, unscored, matches and open.
+
+    The grid is `slots` wide however few dialogues there are, so that cells keep their size.
+    """
+    data = style.frame(cells, x="label", y="turn", value="score", matches="matches", open="open")
+    states = np.where(cells["unscored"] > 0, "unscored", "not graded")
+    data["state"] = np.where(data["value"].isna(), states, [f"{score:.3g}" for score in data["value"]])
+    data["shown"] = np.where(
+        data["value"].isna(), np.where(states == "unscored", "?", ""), [f"{s:.2g}" for s in data["value"]]
+    )
+    across = list(data["x"].unique())
+    blanks = [" " * (count + 1) for count in range(slots - len(across))]
+    angle = 0 if max(map(len, across)) <= 3 else -40
+    axis = style.name_axis(
+        labelAngle=angle, labelFontSize=11, labelOverlap=not angle, labelPadding=4, **style.short_labels(22)
+    )
+    base = alt.Chart(data).encode(
+        x=alt.X("x:N", axis=axis, scale=alt.Scale(domain=across + blanks, paddingInner=0.08)),
+        y=alt.Y(
+            "y:O", axis=style.name_axis(labelExpr="'turn ' + datum.label"), scale=alt.Scale(paddingInner=0.1)
+        ),
+    )
+    ramp = style.score_colours(scale, pass_mark)
+    faded = alt.condition("datum.matches", alt.value(1), alt.value(0.3))
+    tips = style.tooltips(data, x="Dialogue", y="Turn", state="Score")
+    squares = base.mark_rect(cursor="pointer", cornerRadius=2).encode(
+        _fill(ramp), opacity=faded, tooltip=tips
+    )
+    return alt.layer(
+        style.clickable(squares),
+        base.mark_text(fontSize=10.5).encode(text="shown:N", color=_ink(ramp), opacity=faded),
+        base.transform_filter("datum.open").mark_rect(
+            filled=False, stroke=style.INK, strokeWidth=2, cornerRadius=2
+        ),
+    ).properties(height=alt.Step(22 if data["y"].nunique() <= 6 else 16))
+
+
+def _fill(ramp: Ramp) -> alt.Fill:
+    scale = alt.Scale(domain=ramp[0], range=ramp[1], clamp=True, interpolate="rgb")
+    coloured = alt.Fill("value:Q", scale=scale, legend=None)
+    return alt.Fill(condition={"test": "!isValid(datum.value)", "value": "#c9cdd3"}, **coloured.to_dict())
+
+
+def _ink(ramp: Ramp) -> alt.ColorValue:
+    """White on the dark ends of the ramp."""
+    stops = ramp[0]
+    low, high = stops[0] + 0.3 * (stops[1] - stops[0]), stops[-1] - 0.35 * (stops[-1] - stops[-2])
+    test = f"isValid(datum.value) && (datum.value < {low} || datum.value > {high})"
+    return alt.ColorValue("#1b1f24", condition={"test": test, "value": "#ffffff"})

@@ -1,0 +1,109 @@
+"""What every chart shares: colours, labels, tooltips and the click that leads to turns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from turnlens.schema import Scale
+
+Colours = Mapping[str, str]
+Chart = Any  # Altair's layered and plain charts share no useful type.
+
+# Okabe and Ito's palette, then Paul Tol's; all mid-toned, to show on light and dark alike.
+PALETTE = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#CC79A7",
+    "#56B4E9",
+    "#D55E00",
+    "#8E6BC1",
+    "#999933",
+    "#AA4466",
+    "#44AA99",
+)
+BLUE, ORANGE, GREY = "#2f86c5", "#D55E00", "#8b919a"
+INK = "currentColor"  # The page's own text colour, in either theme.
+CAUSE_COLOURS = {
+    "noncompliance": "#E69F00",
+    "propagation": "#CC79A7",
+    "capability": "#56B4E9",
+    "judge_error": "#35b592",
+    "undetermined": "#aab0b8",
+}
+VERDICT_COLOURS = {"better": BLUE, "worse": ORANGE, "unclear": GREY}
+PICK, ROW = "pick", "row"  # A click selects the position of a row in the chart's table.
+MOST_SERIES = len(PALETTE)
+
+
+def colours_of(names: Sequence[str]) -> dict[str, str]:
+    return dict(zip(names, cycle(PALETTE)))
+
+
+def shortened(name: str, most: int = 30) -> str:
+    """Cut in the middle, since checkpoints' names differ at the end."""
+    return name if len(name) <= most else f"{name[: most // 2 - 2]}…{name[-(most // 2 + 1) :]}"
+
+
+def short_labels(most: int = 30) -> dict[str, Any]:
+    """`shortened`, for an axis or a legend."""
+    cut = f"slice(datum.label, 0, {most // 2 - 2}) + '…' + slice(datum.label, -{most // 2 + 1})"
+    return {"labelExpr": f"length(datum.label) > {most} ? {cut} : datum.label", "labelLimit": 260}
+
+
+def name_axis(**settings: Any) -> alt.Axis:
+    defaults = {"title": None, "ticks": False, "domain": False, "labelPadding": 8, "labelOverlap": False}
+    return alt.Axis(**defaults | short_labels() | {"labelColor": INK, "labelFontSize": 12} | settings)
+
+
+def legend(names: Sequence[str]) -> alt.Legend:
+    columns = 2 if max(map(len, names), default=0) > 14 else 3
+    return alt.Legend(title=None, orient="bottom", columns=columns, symbolOpacity=1, **short_labels())
+
+
+def colour(field: str, colours: Colours, names: Sequence[str], *, with_legend: bool = False) -> alt.Color:
+    scale = alt.Scale(domain=list(names), range=[colours.get(name, GREY) for name in names])
+    return alt.Color(f"{field}:N", scale=scale, legend=legend(names) if with_legend else None)
+
+
+def score_colours(scale: Scale, pass_mark: float) -> tuple[list[float], list[str]]:
+    """Oranges below the pass mark and blues from it up, darker towards the ends."""
+    below = pass_mark - 1e-6
+    return [min(scale.low, below), below, pass_mark, max(scale.high, pass_mark + 1e-6)], [
+        *("#c4510a", "#fbdcb9"),
+        *("#d3e6f5", "#1668a8"),
+    ]
+
+
+def frame(table: pd.DataFrame, **columns: Any) -> pd.DataFrame:
+    """A chart's data under fixed names, since Altair would parse a user's own. A string names a column."""
+    cells = {name: table[value] if isinstance(value, str) else value for name, value in columns.items()}
+    data = pd.DataFrame(cells, index=table.index).reset_index(drop=True)
+    texts = data.select_dtypes("category").columns
+    return data.astype(dict.fromkeys(texts, "str")).assign(**{ROW: range(len(data))})
+
+
+def names_in(column: pd.Series) -> pd.Series:
+    return column.astype("str").fillna("(none)")
+
+
+def interval_text(table: pd.DataFrame, form: str) -> list[str]:
+    ends = table.reindex(columns=["low", "high"]).astype(float).itertuples(index=False)
+    return ["none" if pd.isna(low) else f"{number(low, form)} to {number(high, form)}" for low, high in ends]
+
+
+def number(value: float, form: str) -> str:
+    return "–" if pd.isna(value) else format(value, form).replace("-", "−")
+
+
+def tooltips(table: pd.DataFrame, **titles: str) -> list[alt.Tooltip]:
+    return [alt.Tooltip(f"{field}:N", title=title) for field, title in titles.items() if field in table]
+
+
+def clickable(chart: Chart) -> Chart:
+    return chart.add_params(alt.selection_point(PICK, fields=[ROW], toggle=False))

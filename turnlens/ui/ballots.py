@@ -1,0 +1,84 @@
+"""Pairwise votes, one at a time, with both responses and the rationales."""
+
+from __future__ import annotations
+
+import pandas as pd
+import streamlit as st
+
+from turnlens.analysis import phrases
+from turnlens.queries.view import View
+from turnlens.schema import A_WINS, B_WINS, TIE
+from turnlens.ui import show
+from turnlens.ui.markup import escape
+
+_TEXTS = [
+    "@prompt",
+    "@response_a",
+    "@response_b",
+    "@rationale",
+    "@rationale_swapped",
+    "@rationale_a",
+    "@rationale_b",
+]
+
+
+def browse(view: View, votes: pd.DataFrame, key: str) -> None:
+    if votes.empty:
+        show.needs("These two models have no vote in this selection.")
+        return
+    number = st.pagination(len(votes), key=f"vote-{hash(key)}-{len(votes)}") if len(votes) > 1 else 1
+    vote = votes.iloc[number - 1]
+    texts = dict(zip(_TEXTS, view.results.texts.read(vote.reindex(_TEXTS).astype(float)), strict=True))
+    about = [
+        f"Vote {number:,} of {len(votes):,}",
+        f"by {vote['rater'] if pd.notna(vote.get('rater')) else vote['judge']}",
+    ]
+    about += [f"dialogue {vote['dialogue_id']}"] if pd.notna(vote["dialogue_id"]) else []
+    about += [f"turn {vote['turn']:.0f}"] if pd.notna(vote["turn"]) else []
+    with st.container(border=True, key="turn-vote"):
+        st.markdown(f"**{escape(_outcome(vote, 'winner'))}** &nbsp; :gray[{escape(' · '.join(about))}]")
+        if not any(texts.values()):
+            st.caption(
+                "The files hold no text for this vote. Columns prompt, response_a and response_b would add it."
+            )
+            return
+        if texts["@prompt"]:
+            with st.chat_message("user", avatar=":material/person:"):
+                show.text(texts["@prompt"])
+        for column, side, wins in zip(st.columns(2, gap="medium"), "ab", (A_WINS, B_WINS), strict=True):
+            with column:
+                score = (
+                    f" :gray-badge[scored {phrases.score(vote[f'score_{side}'])}]"
+                    if f"score_{side}" in vote
+                    else ""
+                )
+                st.markdown(
+                    f"**{escape(vote[f'model_{side}'])}**{score}{' :blue-badge[wins]' * (vote['winner'] == wins)}"
+                )
+                with st.chat_message("assistant", avatar=":material/smart_toy:"):
+                    show.text(texts[f"@response_{side}"] or "(no text)")
+                if texts[f"@rationale_{side}"]:
+                    st.caption(":material/gavel: Rationale")
+                    show.text(texts[f"@rationale_{side}"])
+        _rationales(vote, texts)
+
+
+def _rationales(vote: pd.Series, texts: dict[str, str]) -> None:
+    if pd.isna(vote.get("winner_swapped")):
+        if texts["@rationale"]:
+            st.caption(":material/gavel: Rationale")
+            show.text(texts["@rationale"])
+        return
+    orders = (("model_a", "winner_first", "@rationale"), ("model_b", "winner_swapped", "@rationale_swapped"))
+    for column, (first, verdict, rationale) in zip(st.columns(2, gap="medium"), orders, strict=True):
+        with column:
+            st.caption(
+                ":material/gavel: "
+                + escape(f"With {vote[first]} shown first, as A: {_outcome(vote, verdict)}")
+            )
+            show.text(texts[rationale])
+
+
+def _outcome(vote: pd.Series, column: str) -> str:
+    verdict = vote[column]
+    return f"{vote[verdict]} wins" if verdict in (A_WINS, B_WINS) else "Tie" if verdict == TIE else "Unscored"

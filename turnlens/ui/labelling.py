@@ -1,0 +1,59 @@
+"""Set or clear the cause of a failed turn."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import streamlit as st
+
+from turnlens.labels import BY_PERSON
+from turnlens.queries import failures
+from turnlens.queries.browsing import Turn
+from turnlens.queries.view import View
+from turnlens.schema import CAUSES
+from turnlens.ui import links
+
+
+def form(view: View, turn: Turn, *, expanded: bool, following: Mapping[str, object] | None) -> None:
+    """`following` is the URL of the next unreviewed failure, if there is one."""
+    saved = failures.labels_on(view, view.whole.multi.loc[[turn.row]], BY_PERSON)
+    is_saved_here = saved["labeller"].notna().any()
+    note = "".join(saved["note"])
+    current = turn.cause.cause if turn.cause else None
+    origin = turn.cause.origin_turn if turn.cause else None
+    label = failures.label_for(view, turn.row, BY_PERSON)
+    with (
+        st.expander(
+            "Change your label" if is_saved_here else "Correct the cause", expanded, icon=":material/edit:"
+        ),
+        st.form(f"label-{hash((label, current, note, origin))}", border=False),
+    ):
+        with st.container(horizontal=True):
+            cause = st.selectbox(
+                "Cause of this failure", list(CAUSES), list(CAUSES).index(current or "undetermined")
+            )
+            if turn.turn > 2:
+                earlier = list(range(1, turn.turn))
+                index = origin - 1 if origin in earlier and origin else None
+                origin = st.selectbox("Began at turn", earlier, index, placeholder="If propagated", width=130)
+        note = st.text_input("Note", note, max_chars=2000, placeholder="Why, in a few words (optional)")
+        with st.container(horizontal=True):
+            save = st.form_submit_button("Save", type="primary")
+            move_on = following is not None and st.form_submit_button(
+                "Save and next", help="The next unreviewed failure"
+            )
+            clear = is_saved_here and st.form_submit_button("Clear")
+    if clear:
+        view.results.labels.clear(label)
+    elif save or move_on:
+        began = (1 if turn.turn == 2 else origin) if cause == "propagation" else None
+        view.results.labels.save(label, cause, origin_turn=began, note=note.strip())
+    if clear or save or move_on:
+        st.session_state["toast"] = "Label cleared" if clear else "Label saved"
+        links.stay(
+            **(
+                following
+                if move_on and following
+                else {"model": label.model, "dialogue": label.dialogue_id, "turn": turn.turn}
+            )
+        )

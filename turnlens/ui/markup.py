@@ -1,0 +1,160 @@
+"""Users' text, rewritten so that Streamlit's Markdown shows it as it was meant and does nothing else.
+
+Lists, tables, emphasis, code and maths are kept. Links, images, HTML and Streamlit's own directives stay
+as typed.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
+from markdown_it.tree import SyntaxTreeNode
+
+_PUNCTUATION = re.compile(r"([!-/:-@\[-`{-~])")
+# Streamlit replaces `:smile:` and `->` after escapes are undone. An empty element between the characters stops it.
+_REPLACED = re.compile(r"(\\:(?=\w|\\[+-])|\\[-<>~](?=\\[-=>]))")
+_INDENT = re.compile(r"^[ \t]+", re.MULTILINE)
+# Dollars follow Pandoc's rule, so that `$20 or $30` is money.
+_MATHS = re.compile(
+    r"\$\$(?P<block>[^$]{1,3000})\$\$|\\\[(?P<bracket>[^$]{1,3000}?)\\\]|\\\((?P<paren>[^$]{1,1000}?)\\\)"
+    r"|(?<![\w\\])\$(?P<inline>[^\s$](?:[^$\n]{0,300}[^\s$\\])?)\$(?![A-Za-z0-9])"
+)
+_LANGUAGE = re.compile(r"(?!mermaid|math)[a-z][\w+#-]*")
+_OPERAND = re.compile(r"[A-Za-z0-9)\]]")
+_DEEPEST = 60
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+    language: str | None
+
+
+def escape(text: object) -> str:
+    """For a name or a sentence inside a label, caption or alert."""
+    escaped = _REPLACED.sub(r"\1:small[]", _PUNCTUATION.sub(r"\\\1", str(text)))
+    kept = _INDENT.sub(lambda match: "&nbsp;" * len(match[0].expandtabs(4)), escaped)
+    return re.sub(r"\r\n?|\n", "  \n", kept)
+
+
+def blocks(text: str) -> Iterator[str | Code]:
+    """Safe Markdown, and between it the code blocks, which `st.code` shows exactly."""
+    tokens = _PARSER.parse(text)
+    if any(token.level > _DEEPEST for token in tokens):  # The parser drops what is nested too deeply.
+        yield Code(text, None)
+        return
+    lines, prose = re.split(r"\r\n?|\n", text), []
+    for node in SyntaxTreeNode(tokens).children:
+        if node.type in ("fence", "code_block"):
+            yield from ["\n\n".join(prose)] if prose else []
+            yield Code(node.content.removesuffix("\n"), _language(node))
+            prose = []
+        else:
+            prose.append(_block(node, lines))
+    yield from ["\n\n".join(prose)] if prose else []
+
+
+def _maths(state: StateInline, silent: bool) -> bool:
+    match = _MATHS.match(state.src, state.pos, state.posMax) if state.src[state.pos] in "$\\" else None
+    if not match or not match[match.lastgroup or 0].strip():
+        return False
+    if not silent:
+        token = state.push("maths", "", 0)
+        token.content, token.info = match[match.lastgroup or 0], match.lastgroup or ""
+    state.pos = match.end()
+    return True
+
+
+_PARSER = MarkdownIt("zero", {"maxNesting": _DEEPEST + 10})
+_PARSER.enable(["fence", "code", "list", "blockquote", "heading", "hr", "table", "backticks", "emphasis"])
+_PARSER.inline.ruler.before("backticks", "maths", _maths)
+
+
+def _language(node: SyntaxTreeNode) -> str | None:
+    name = node.info.strip().lower()
+    return name if _LANGUAGE.fullmatch(name) else None
+
+
+def _block(node: SyntaxTreeNode, lines: Sequence[str]) -> str:
+    source = lines[slice(*node.map or (0, 0))]
+    as_typed = escape("\n".join(source).strip())
+    match node.type:
+        case "paragraph":
+            return _inline(node.children[0].children)
+        case "heading":
+            title = _inline(node.children[0].children, bold=True)
+            return f"**{title}**" if title else as_typed
+        case "fence" | "code_block":
+            fence = "`" * (3 + max(map(len, re.findall("`+", node.content)), default=0))
+            return f"{fence}{_language(node) or 'text'}\n{node.content.rstrip()}\n{fence}"
+        case "blockquote":
+            return _nested(node, lines, "> ", "> ") if node.children else as_typed
+        case "bullet_list" | "ordered_list":
+            return _list(node, lines) or as_typed
+        case "table":
+            return _table(node, source) or as_typed
+    return as_typed
+
+
+def _nested(node: SyntaxTreeNode, lines: Sequence[str], first: str, rest: str) -> str:
+    return first + "\n\n".join(_block(child, lines) for child in node.children).replace("\n", f"\n{rest}")
+
+
+def _list(node: SyntaxTreeNode, lines: Sequence[str]) -> str | None:
+    """None for a list that would not read as typed: one with an empty item, or that a browser would renumber."""
+    numbers = [int(item.info) for item in node.children if item.info]
+    if not all(item.children for item in node.children) or numbers != list(
+        range(*numbers[:1] or [0], numbers[-1] + 1 if numbers else 0)
+    ):
+        return None
+    markers = [f"{item.info}{item.markup} " for item in node.children]
+    return "\n".join(
+        _nested(item, lines, marker, " " * len(marker))
+        for item, marker in zip(node.children, markers, strict=True)
+    )
+
+
+def _table(node: SyntaxTreeNode, source: Sequence[str]) -> str | None:
+    """None for a table with a row wider than its header, whose last cells Markdown would drop."""
+    rows = [
+        [_inline(cell.children[0].children) for cell in row.children]
+        for part in node.children
+        for row in part.children
+    ]
+    if any(line.strip(" >").strip("|").count("|") >= len(rows[0]) for line in source):
+        return None
+    return "\n".join(f"| {' | '.join(row)} |" for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]])
+
+
+def _inline(nodes: Sequence[SyntaxTreeNode], *, bold: bool = False) -> str:
+    parts = []
+    for node in nodes:
+        before, after = (
+            sibling.content if sibling and sibling.type == "text" else ""
+            for sibling in (node.previous_sibling, node.next_sibling)
+        )
+        if node.type == "maths":
+            display = r"\displaystyle " if node.info in ("block", "bracket") else ""
+            formula = re.sub(r"(?<!\\)%", r"\\%", " ".join(node.content.split()))
+            parts.append(f"${display}{formula}$")
+        elif node.type == "code_inline" and ":material/" not in node.content:
+            parts.append(f"{node.markup} {node.content} {node.markup}")
+        elif node.type in ("em", "strong"):
+            # `2*3*4` is arithmetic and `__init__` is a name.
+            is_literal = (
+                "_" in node.markup
+                or _OPERAND.match(before[-1:])
+                or (after[:1].isascii() and after[:1].isalnum())
+            )
+            mark = escape(node.markup) if is_literal else "" if bold else node.markup
+            parts.append(mark + _inline(node.children, bold=bold) + mark)
+        else:
+            text = escape(f"x{node.content}")[
+                1:
+            ]  # The x keeps a space after emphasis from counting as an indent.
+            parts.append(text)
+    return "".join(parts)

@@ -1,0 +1,162 @@
+"""Which results a visitor sees. Everyone who opens the same paths shares one copy of them."""
+
+from __future__ import annotations
+
+import secrets
+import tempfile
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PureWindowsPath
+
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from turnlens.cli import options as command_line
+from turnlens.cli import serve
+from turnlens.errors import TurnlensError
+from turnlens.loaders import pipeline, sources
+from turnlens.loaders.options import Options
+from turnlens.queries.view import Selection, View
+from turnlens.results import SAMPLE, Results
+from turnlens.ui.markup import escape
+
+_PARAMETER = "results"
+_OPENED_KEPT = 4
+
+
+@dataclass
+class Opened:
+    """A set of paths, and the results last read from them."""
+
+    title: str
+    paths: Sequence[Path]
+    options: Options
+    label_file: Path | None
+    upload: tempfile.TemporaryDirectory[str] | None = None
+    token: str | None = None  # Names it in the URL, unless it is what the app was started on.
+    _results: Results | None = None
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def results(self, *, refresh: bool = False) -> Results:
+        """With `refresh`, read again whatever has changed on disk."""
+        with self._lock:
+            found = self._results
+            if found and refresh and found.fingerprint != pipeline.fingerprint(sources.find(self.paths)):
+                found = None
+            if found is None or not found.texts.intact():
+                found = self._results = self._read()
+            return found
+
+    def _read(self) -> Results:
+        bar = st.empty()
+        try:
+            loaded = pipeline.load(
+                self.paths,
+                self.options,
+                lambda share, message: bar.progress(share, escape(message)) and None,
+                private=self.upload is not None,
+            )
+        finally:
+            bar.empty()
+        return Results(loaded, self.label_file)
+
+
+def is_shared() -> bool:
+    """Whether visitors may be other people than the one who started the app."""
+    return not serve.is_loopback(st.get_option("server.address"))
+
+
+def arguments() -> command_line.Given:
+    return serve.app_arguments()
+
+
+def opened() -> Opened:
+    found: Opened = st.session_state.get("opened") or _launched()
+    return found
+
+
+def start() -> Results:
+    """Settle this run's results. A new session, which is what a browser's reload makes, looks for changed files."""
+    is_new = "started" not in st.session_state
+    st.session_state["started"] = True
+    if is_new and (token := st.query_params.get(_PARAMETER)):
+        st.session_state["opened"] = _by_token().get(token)
+        st.session_state["lost"] = st.session_state["opened"] is None
+    if st.session_state.get("lost"):
+        raise TurnlensError(
+            "This link names results that are no longer open. Open them again on the Data page."
+        )
+    if st.query_params.get(_PARAMETER) != opened().token:
+        st.query_params.pop(_PARAMETER, None)
+        st.query_params.update({_PARAMETER: opened().token} if opened().token else {})
+    return opened().results(refresh=is_new or st.session_state.pop("refresh", False))
+
+
+def view() -> View:
+    """The results as the sidebar selects them."""
+    selection: Selection = st.session_state["selection"]
+    return opened().results().view(selection)
+
+
+def refresh() -> None:
+    st.session_state["refresh"] = True
+
+
+def open_paths(texts: Sequence[str], options: Options) -> None:
+    if is_shared():
+        raise TurnlensError("This server is shared, so it opens no paths. Upload the files instead.")
+    paths = [Path(text.strip().strip("\"'")) for text in texts]
+    _switch(Opened(_title(paths), paths, options, arguments()["labels"]))
+
+
+def open_uploads(files: Sequence[UploadedFile], options: Options) -> None:
+    folder = tempfile.TemporaryDirectory(prefix="turnlens-upload-")
+    root = Path(folder.name, "files")
+    for number, file in enumerate(files):
+        name = (
+            sources.printable(PureWindowsPath(file.name).name).replace("\0", "")[-200:].lstrip(".")
+            or "upload"
+        )
+        path = root / str(number) / name if (root / name).exists() else root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(file.getvalue())
+    # On a shared server, the labels of an upload are as private as the upload.
+    label_file = Path(folder.name, "labels.sqlite") if is_shared() else arguments()["labels"]
+    _switch(Opened(_title([Path(file.name) for file in files]), [root], options, label_file, folder))
+
+
+def close() -> None:
+    """Go back to what the app was started on."""
+    _switch(None)
+
+
+def _switch(found: Opened | None) -> None:
+    if found:
+        found.results()  # Bad input stops here, and what was open stays open.
+        if not is_shared():
+            found.token, registry = secrets.token_urlsafe(9), _by_token()
+            registry[found.token] = found
+            for token in list(registry)[:-_OPENED_KEPT]:
+                registry.pop(token, None)
+    st.session_state.update(opened=found, lost=False, clear_selection=True)
+
+
+def _title(paths: Sequence[Path]) -> str:
+    more = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
+    return sources.printable(paths[0].absolute().name or str(paths[0])) + more
+
+
+def _launched() -> Opened:
+    given = arguments()
+    return _shared_copy(given["paths"], command_line.reading_options(given), given["labels"])
+
+
+@st.cache_resource(show_spinner=False)
+def _shared_copy(paths: tuple[Path, ...], options: Options, label_file: Path | None) -> Opened:
+    return Opened(_title(paths) if paths else "The sample", paths or [SAMPLE], options, label_file)
+
+
+@st.cache_resource(show_spinner=False)
+def _by_token() -> dict[str, Opened]:
+    return {}

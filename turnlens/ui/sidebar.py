@@ -1,0 +1,109 @@
+"""The selection that holds across pages. Streamlit keeps each of its widgets in the URL."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import streamlit as st
+
+from turnlens.analysis import phrases
+from turnlens.errors import TurnlensError
+from turnlens.queries.view import Selection, View, present
+from turnlens.report import html_report
+from turnlens.results import SAMPLE, Results
+from turnlens.ui import links, session, show
+from turnlens.ui.markup import escape
+
+_LISTS = {"models": "Models", "categories": "Categories", "judges": "Judges"}
+
+
+def draw(results: Results) -> None:
+    if st.session_state.pop("clear_selection", False):
+        _clear()
+        st.session_state["benchmark"] = results.benchmarks[0]
+    unknown = []
+    with st.sidebar:
+        st.markdown(f"**{escape(session.opened().title)}**")
+        if list(session.opened().paths) == [SAMPLE]:
+            st.caption("Real responses of three small models, with model-labelled grades.")
+        benchmark = results.benchmarks[0]
+        if len(results.benchmarks) > 1:
+            _follow_link(results)
+            benchmark = st.selectbox(
+                "Benchmark", results.benchmarks, key="benchmark", bind="query-params", on_change=_clear
+            )
+        chosen: dict[str, Any] = {}
+        for key, label in _LISTS.items():
+            options = getattr(results.names(benchmark), key)
+            if key not in st.session_state:
+                unknown += [name for name in st.query_params.get_all(key) if name and name not in options]
+            picked = st.multiselect(
+                label, options, key=key, bind="query-params", placeholder=f"All {len(options)}", wrap=True
+            )
+            chosen[key] = tuple(name for name in options if name in picked)
+        st.session_state["selection"] = Selection(
+            benchmark, **chosen, pass_mark=_pass_mark(results, benchmark)
+        )
+        report_button(session.view())
+        _load_status(results)
+    if unknown:
+        show.warnings([f"The link selects {phrases.listing(unknown)}, which these results do not have."])
+
+
+def report_button(view: View, pair: tuple[str, str] | None = None) -> None:
+    st.download_button(
+        "Download report with this comparison" if pair else "Download report",
+        lambda: html_report([view], pair),
+        "turnlens-report.html",
+        "text/html",
+        on_click="ignore",
+        icon=":material/download:",
+        help="One HTML file for the current selection. It opens with no network.",
+    )
+
+
+def _pass_mark(results: Results, benchmark: str) -> float | None:
+    scale = results.tables.scales.get(benchmark)
+    if scale is None:
+        return None
+    given = session.arguments()["pass_mark"]
+    default = given if given is not None and scale.low <= given <= scale.high else scale.pass_mark
+    mark = st.number_input(
+        "Pass mark",
+        value=None,
+        step=scale.high / 20,
+        format="%g",
+        key="pass_mark",
+        bind="query-params",
+        placeholder=f"{default:g} of {scale.high:g}",
+        help="A turn that scores below this has failed.",
+    )
+    if mark is not None and not scale.low <= mark <= scale.high:
+        raise TurnlensError(f"The pass mark {mark:g} is off the scale, {scale}. Change it in the sidebar.")
+    mark = default if mark is None else mark
+    return None if mark == scale.pass_mark else float(mark)
+
+
+def _load_status(results: Results) -> None:
+    if serious := int((results.tables.notices["level"] != "info").sum()):
+        st.page_link(
+            links.script("data"),
+            label=f"{phrases.count(serious, 'warning')} from loading",
+            icon=":material/warning:",
+        )
+
+
+def _clear() -> None:
+    st.session_state.update({key: [] for key in _LISTS}, pass_mark=None)
+
+
+def _follow_link(results: Results) -> None:
+    """A link to a transcript need not name its benchmark."""
+    params, turns = st.query_params, results.tables.turns
+    if "benchmark" not in params and "benchmark" not in st.session_state and "model" in params:
+        rows = (turns["model"] == params["model"]) & (
+            "dialogue" not in params or turns["dialogue_id"] == params["dialogue"]
+        )
+        for benchmark in present(turns["benchmark"][rows])[:1]:
+            if benchmark in results.benchmarks:
+                st.session_state["benchmark"] = benchmark
