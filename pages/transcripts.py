@@ -56,5 +56,5 @@ def controls(turn: browsing.Turn, is_focus: bool) -> None:
 
 
 transcript.chat(view, turns, focus, raw=raw, controls=controls)
-if links.number("turn"):
-    show.scroll_to(f"turn-{focus}-focus", (model, dialogue))
+if linked := links.number("turn"):
+    show.scroll_to(transcript.turn_key(linked, linked), (model, dialogue))

@@ -132,7 +132,7 @@ def _bootstrapped(
         rounds, size
     )
     with warnings.catch_warnings(action="ignore"):  # A rare model can miss every round.
-        low, high = 1000 + _POINTS * np.nanpercentile(draws, [2.5, 97.5], axis=0).reshape(2, size)
+        low, high = 1000 + _POINTS * np.array([np.nanpercentile(draws, end, axis=0) for end in (2.5, 97.5)])
     table = _standing(counts).assign(rating=1000 + _POINTS * estimate[:size], low=low, high=high)
     table.loc[(table["high"] - table["low"] < 1e-3) | (_units_met(counts) < 2), ["low", "high"]] = np.nan
     group = table["group"].to_numpy()

@@ -34,7 +34,7 @@ def chat(
             show.text(turns[0].system, raw=raw)
     for turn in turns:
         is_focus = turn.turn == focus
-        with st.container(border=True, key=f"turn-{turn.turn}" + "-focus" * is_focus):
+        with st.container(border=True, key=turn_key(turn.turn, focus)):
             said, verdict = st.columns([3, 2], gap="medium")
             with said:
                 prompt(turn, raw=raw)
@@ -55,6 +55,10 @@ def chat(
                 if turn.cause:
                     controls(turn, is_focus)
             _twins(view, turn, expanded=is_focus, raw=raw)
+
+
+def turn_key(number: int, focus: int | None) -> str:
+    return f"turn-{number}-focus" if number == focus else f"turn-{number}"
 
 
 def badges(view: View, turn: Turn) -> str:
@@ -144,7 +148,7 @@ def side_by_side(
         row = {model: turns.get(number) for model, turns in by_turn.items()}
         found, base = [turn for turn in row.values() if turn], next(iter(row.values()))
         same_prompt = len({turn.prompt for turn in found}) == 1
-        with st.container(border=True, key=f"turn-{number}" + "-focus" * (number == focus)):
+        with st.container(border=True, key=turn_key(number, focus)):
             st.markdown(f"**Turn {number}**")
             if same_prompt:
                 prompt(found[0], raw=raw)
