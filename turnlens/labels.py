@@ -23,14 +23,25 @@ KEY = ["benchmark", "model", "dialogue_id", "turn", "response", "basis"]
 
 _APPLICATION_ID = 0x544C4E53  # "TLNS"
 _WAIT_SECONDS = 30
+# AUTOINCREMENT never gives an id twice, which `revision` relies on.
 _TABLE = """
 CREATE TABLE labels (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
     benchmark TEXT NOT NULL, model TEXT NOT NULL, dialogue_id TEXT NOT NULL, turn INTEGER NOT NULL,
     response TEXT NOT NULL, basis TEXT NOT NULL,
-    cause TEXT NOT NULL, origin_turn INTEGER, note TEXT NOT NULL, labeller TEXT NOT NULL, saved_at TEXT NOT NULL,
-    PRIMARY KEY (benchmark, model, dialogue_id, turn, response, basis)
+    cause TEXT NOT NULL, origin_turn INTEGER, note TEXT NOT NULL,
+    labeller TEXT NOT NULL, saved_at TEXT NOT NULL,
+    UNIQUE (benchmark, model, dialogue_id, turn, response, basis)
 )"""
-_TYPES = {"model": "str", "dialogue_id": "str", "turn": int, "response": "str", "cause": "str"} | {
+_SAVE = f"""
+INSERT OR REPLACE INTO labels ({",".join(KEY)}, cause, origin_turn, note, labeller, saved_at)
+VALUES (?,?,?,?,?,?,?,?,?,?,?)"""
+_TYPES = {
+    "model": "str",
+    "dialogue_id": "str",
+    "turn": int,
+    "response": "str",
+    "cause": "str",
     "origin_turn": float,
     "note": "str",
     "labeller": "str",
@@ -77,9 +88,9 @@ class LabelStore:
         if cause not in CAUSES:
             raise TurnlensError(f"A cause is one of {', '.join(CAUSES)}, not {cause!r}.")
         now = datetime.now(UTC).isoformat(timespec="seconds")
-        row = (*astuple(label), cause, origin_turn, note.encode(errors="replace").decode(), labeller, now)
+        texts = [text.encode(errors="replace").decode() for text in (note, labeller)]  # Lone surrogates.
         with self._writing() as database:
-            database.execute("INSERT OR REPLACE INTO labels VALUES (?,?,?,?,?,?,?,?,?,?,?)", row)
+            database.execute(_SAVE, (*astuple(label), cause, origin_turn, *texts, now))
 
     def clear(self, label: Label) -> None:
         with self._writing() as database:
@@ -93,7 +104,10 @@ class LabelStore:
                 if self._is_set_up(database):
                     query = f"SELECT {','.join(_TYPES)} FROM labels WHERE benchmark = ? AND basis = ?"
                     rows = database.execute(query, (benchmark, basis)).fetchall()
-        labels = pd.DataFrame(rows, columns=list(_TYPES)).astype(_TYPES)
+        try:
+            labels = pd.DataFrame(rows, columns=list(_TYPES)).astype(_TYPES)
+        except (TypeError, ValueError) as error:
+            raise TurnlensError(f"The label file {self.file} holds a malformed label: {error}.") from error
         if len(unknown := labels["cause"][~labels["cause"].isin(CAUSES)]):
             raise TurnlensError(f"The label file {self.file} holds an unknown cause, {unknown.iloc[0]!r}.")
         return labels
@@ -106,6 +120,7 @@ class LabelStore:
             return None
         except OSError as error:
             raise TurnlensError(f"The label file {self.file} cannot be read: {error.strerror}.") from error
+        # The file's time alone misses two changes within one tick of its clock.
         with self._connection() as database:
             database.execute("BEGIN")
             latest = (
@@ -115,8 +130,9 @@ class LabelStore:
         return stamp, repr(latest).encode()
 
     def check_writable(self) -> None:
-        with self._writing():
-            pass
+        with self._writing() as database:
+            # A read-only file or folder refuses nothing until a page is written.
+            database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
@@ -134,21 +150,32 @@ class LabelStore:
         try:
             if create:
                 self.file.parent.mkdir(parents=True, exist_ok=True)
+            if self.file.is_file() and self.file.stat().st_size == 1:  # SQLite would take it for empty.
+                raise sqlite3.DatabaseError("file is not a database")
             with closing(sqlite3.connect(self.file, timeout=_WAIT_SECONDS, isolation_level=None)) as database:
                 yield database
         except (sqlite3.Error, OSError) as error:
             raise TurnlensError(
-                f"The label file {self.file} cannot be used: {error}. It was left as it is; --labels names another."
+                f"The label file {self.file} cannot be used: {error}. "
+                "It was left as it is; --labels names another."
             ) from error
 
     def _is_set_up(self, database: sqlite3.Connection) -> bool:
-        if not database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+        tables, owner, version = (
+            database.execute(query).fetchone()[0]
+            for query in (
+                "SELECT count(*) FROM sqlite_master",
+                "PRAGMA application_id",
+                "PRAGMA user_version",
+            )
+        )
+        if not (tables or owner or version):
             return False
-        if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+        if owner != _APPLICATION_ID:
             raise TurnlensError(
                 f"{self.file} is a database, but not a Turnlens label file. It was left as it is."
             )
-        if (version := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
+        if version > FORMAT_VERSION:
             raise TurnlensError(
                 f"{self.file} has label format {version}, from a newer Turnlens. Upgrade to open it."
             )
