@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -23,13 +24,16 @@ _output = click.option("-o", "--output", required=True, type=click.Path(dir_okay
 @contextmanager
 def _writing(output: Path, results: Results) -> Iterator[IO[bytes]]:
     """A file that takes `output`'s place only once it is whole."""
-    if output.resolve() in results.paths | {results.labels.file.resolve()}:
+    target = Path(os.path.realpath(output))  # A link stays a link.
+    if target in results.paths | {results.labels.file.resolve()}:
         raise TurnlensError(f"{output} is one of the files being read. Write to another place.")
-    draft = output.with_name(f".{output.name}.part")
+    draft = target.parent / f".turnlens-{os.getpid()}.part"
     try:
-        with draft.open("wb") as stream:
+        in_place = output.exists() and not output.is_file()  # A pipe or a device must not be replaced.
+        with (output if in_place else draft).open("wb") as stream:
             yield stream
-        draft.replace(output)
+        if not in_place:
+            draft.replace(target)
     except OSError as error:
         raise TurnlensError(f"{output} cannot be written: {error.strerror}.") from error
     finally:
@@ -87,11 +91,25 @@ def report(output: Path, base: str | None, candidate: str | None, **given: Any) 
 )
 @click.option("--retries", type=click.IntRange(0, 20), default=4, show_default=True, help="For each call.")
 @click.option("--timeout", type=click.IntRange(min=1), default=120, show_default=True, help="Seconds a call.")
+@click.option(
+    "--max-tokens",
+    type=click.IntRange(min=0),
+    default=4096,
+    show_default=True,
+    help="For each reply, reasoning included; 0 leaves it to the server.",
+)
 @click.option("--dry-run", is_flag=True, help="Only say how many calls it would make.")
 @options.inputs
 @options.filters
 def label(
-    endpoint: str, labeller: str, concurrency: int, retries: int, timeout: int, dry_run: bool, **given: Any
+    endpoint: str,
+    labeller: str,
+    concurrency: int,
+    retries: int,
+    timeout: int,
+    max_tokens: int,
+    dry_run: bool,
+    **given: Any,
 ) -> None:
     """Ask a model for the causes that the twins leave open.
 
@@ -102,10 +120,13 @@ def label(
 
     results = opened(given)
     turns = asking.pending(results.views(chosen(given)))
-    terminal.say(f"{count(len(turns), 'call')} to make, one for each failed turn that has no stronger basis.")
+    terminal.say(
+        f"{count(len(turns), 'call')} to make, one for each failed turn that has text and no stronger basis."
+    )
     if dry_run or not turns:
         return
     results.labels.check_writable()
+    server = asking.Server(endpoint, labeller, concurrency, retries, timeout, max_tokens)
     outcomes: Counter[str] = Counter()
     try:
         with terminal.progress() as progress:
@@ -114,9 +135,7 @@ def label(
                 outcomes[outcome] += 1
                 progress(outcomes.total() / len(turns), f"{outcomes.total():,} of {len(turns):,}")
 
-            error = asking.label(
-                turns, asking.Server(endpoint, labeller, concurrency, retries, timeout), done
-            )
+            problem = asking.label(turns, server, done)
     finally:
         terminal.say(
             f"{outcomes[asking.LABELLED]:,} labelled, {outcomes[asking.UNREADABLE]:,} unreadable, "
@@ -124,10 +143,10 @@ def label(
         )
         if left := len(turns) - outcomes[asking.LABELLED]:
             terminal.say(f"Run again to resume with the other {left:,}.")
-    if error and outcomes[asking.FAILED] == len(turns):
-        raise TurnlensError(f"Every call failed. The last error: {error}")
-    if error:
-        terminal.say(f"The last error: {error}")
+    if outcomes[asking.FAILED] == len(turns):
+        raise TurnlensError(f"Every call failed. The last problem: {problem}")
+    if problem:
+        terminal.say(f"The last problem: {problem}")
 
 
 COMMANDS = [report, export, label]

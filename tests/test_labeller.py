@@ -1,0 +1,397 @@
+import json
+import re
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+import turnlens
+from turnlens import labeller, labels
+from turnlens.analysis.inference import Exchange
+from turnlens.labeller import Reply, parse_reply
+
+KEY = "sk-made-up-for-this-test"
+ANSWER = '{"cause": "noncompliance", "origin_turn": null, "reason": "It lost the format."}'
+PATIENCE = 60  # Seconds after which a wait has hung.
+
+
+def completion(text=ANSWER, finish_reason="stop"):
+    message = {"role": "assistant", "content": text}
+    return 200, {"choices": [{"index": 0, "message": message, "finish_reason": finish_reason}]}
+
+
+def refusal(status, message="No."):
+    return status, {"error": {"message": message}}
+
+
+@dataclass
+class Call:
+    path: str
+    authorization: str
+    body: dict
+
+    @property
+    def question(self):
+        return self.body["messages"][-1]["content"]
+
+    @property
+    def dialogue(self):
+        return int(re.search(r"request (\d+)", self.question)[1])
+
+
+@dataclass
+class Endpoint:
+    """`answer` takes a call and gives a status and a body, or None to drop the connection."""
+
+    url: str = ""
+    answer: object = lambda call: completion()
+    calls: list = field(default_factory=list)
+    closing: threading.Event = field(default_factory=threading.Event)
+
+    def asked(self):
+        return sorted(call.dialogue for call in self.calls)
+
+
+@pytest.fixture
+def endpoint():
+    state = Endpoint()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            state.calls.append(call := Call(self.path, self.headers["Authorization"], body))
+            if (answer := state.answer(call)) is None:
+                return
+            status, content = answer
+            is_text = isinstance(content, str)
+            self.send_response(status)
+            self.send_header("Content-Type", "text/html" if is_text else "application/json")
+            self.send_header("Retry-After", "0.001")
+            self.end_headers()
+            self.wfile.write((content if is_text else json.dumps(content)).encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.handle_error = lambda *_: None  # A client that stops hangs up in mid-call.
+        state.url = f"http://127.0.0.1:{server.server_port}/v1"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield state
+        state.closing.set()
+        server.shutdown()
+
+
+@pytest.fixture(autouse=True)
+def own_environment(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+
+def dialogue(number, **second):
+    """A passed turn, then a failed one that has no twins."""
+    turn = {"model": "m", "dialogue_id": f"d{number:02}", "prompt": f"request {number}"}
+    return [
+        turn | {"turn": 1, "score": 9, "response": "a good reply"},
+        turn | {"turn": 2, "score": 2, "response": "a poor reply", "rationale": "It is wrong."} | second,
+    ]
+
+
+@pytest.fixture
+def failing(jsonl):
+    return lambda count: jsonl([row for number in range(count) for row in dialogue(number)])
+
+
+@pytest.fixture
+def label(run, endpoint):
+    return lambda path, *more: run("label", path, "--endpoint", endpoint.url, "--labeller", "tiny", *more)
+
+
+def saved():
+    return labels.LabelStore(labels.default_file()).read("default", labels.BY_MODEL)
+
+
+def test_it_says_how_many_calls_and_saves_each_reply(label, failing, endpoint):
+    result = label(path := failing(3))
+    assert (result.exit_code, result.stdout) == (0, "")
+    assert "3 calls to make" in result.stderr
+    assert "3 labelled, 0 unreadable, 0 failed" in result.stderr
+    assert endpoint.asked() == [0, 1, 2]
+    assert {(call.path, call.body["model"]) for call in endpoint.calls} == {("/v1/chat/completions", "tiny")}
+    found = turnlens.load(path).failures()[["cause", "basis", "evidence"]].drop_duplicates()
+    assert found.to_numpy().tolist() == [["noncompliance", "model", "Labelled by tiny: It lost the format."]]
+    assert "0 calls to make" in label(path).stderr
+    assert len(endpoint.calls) == 3
+
+
+def test_a_dry_run_calls_and_writes_nothing(label, failing, endpoint):
+    assert "2 calls to make" in label(failing(2), "--dry-run").stderr
+    assert not endpoint.calls
+    assert not labels.default_file().exists()
+
+
+def test_only_turns_with_text_and_no_stronger_basis_are_asked(label, jsonl, endpoint):
+    rows = [
+        *dialogue(0),
+        *dialogue(1, error_type="capability"),
+        *dialogue(2, error_type="capability", error_basis="model"),
+        *dialogue(3),
+        dialogue(3, setting="single", response="another")[1],
+        *dialogue(4, turn=1)[1:],
+        *dialogue(5, score=9),
+        *dialogue(6, score=None),
+        *dialogue(7, response=None),
+        *dialogue(8, prompt=None, response=None, rationale=None),
+        *dialogue(9, model="left out"),
+        *dialogue(10, response=None, rationale=None),
+    ]
+    person = labels.Label("default", "m", "d07", 2, "", labels.BY_PERSON)
+    labels.LabelStore(labels.default_file()).save(person, "judge_error")
+    assert "2 calls to make" in label(jsonl(rows), "--model", "m").stderr
+    assert endpoint.asked() == [0, 10]
+
+
+def test_the_question_holds_the_dialogue_up_to_the_failed_turn(label, jsonl, endpoint):
+    later = dialogue(0, turn=3, score=9, response="a later reply")[1]
+    label(jsonl([*dialogue(0, system="Be brief.", reference="the right reply"), later]))
+    (call,) = endpoint.calls
+    parts = ["Be brief.", "(passed):\na good", "(failed):\na poor", "the right reply", "It is wrong."]
+    assert re.search(".*".join(map(re.escape, parts)), call.question, re.DOTALL)
+    assert "a later reply" not in call.question
+
+
+def test_a_long_text_loses_its_middle():
+    asked = labeller.question([Exchange(2, "", "start" + "x" * 100_000 + "end", "", "", True)])
+    assert len(asked) < 7000
+    assert re.search(r"startx+\n\[middle left out\]\nx+end", asked)
+
+
+def test_as_many_calls_run_at_once_as_allowed_and_no_more(label, failing, endpoint):
+    together, held = threading.Barrier(3, timeout=PATIENCE), []
+
+    def answer(call):
+        together.wait()
+        held.append(len(endpoint.calls) - len(saved()))
+        together.wait()
+        return completion()
+
+    endpoint.answer = answer
+    assert "9 labelled" in label(failing(9), "--concurrency", 3).stderr
+    assert max(held) == 3
+
+
+@pytest.mark.parametrize("fault", [refusal(429), refusal(500), (503, "<h1>Busy</h1>"), None])
+def test_a_passing_fault_is_retried(label, failing, endpoint, fault):
+    endpoint.answer = lambda call: fault if len(endpoint.calls) == 1 else completion()
+    assert "1 labelled, 0 unreadable, 0 failed" in label(failing(1)).stderr
+    assert len(endpoint.calls) == 2
+
+
+def test_a_call_out_of_retries_is_counted_and_asked_again_next_time(label, failing, endpoint):
+    endpoint.answer = lambda call: refusal(500, "Out of memory.") if call.dialogue == 1 else completion()
+    result = label(path := failing(3), "--retries", 2)
+    assert result.exit_code == 0
+    assert "2 labelled, 0 unreadable, 1 failed" in result.stderr
+    assert "500: Out of memory." in result.stderr
+    assert endpoint.asked() == [0, 1, 1, 1, 2]
+    assert "1 call to make" in label(path, "--dry-run").stderr
+
+
+@pytest.mark.parametrize(
+    ("answer", "told"),
+    [
+        (completion("It is hard to say."), "names no cause: It is hard to say."),
+        (completion('{"cause": "laziness"}'), "names no cause"),
+        (completion(None), "(empty)"),
+        (completion("Let me think", "length"), "--max-tokens"),
+        (completion(7), "no chat completion"),
+        ((200, {"choices": []}), "no chat completion"),
+        ((200, {"choices": {"a": 1}}), "no chat completion"),
+        ((200, []), "no chat completion"),
+        ((200, "<h1>Welcome</h1>"), "no chat completion"),
+    ],
+)
+def test_an_unreadable_reply_stays_unlabelled_and_is_counted(label, failing, endpoint, answer, told):
+    endpoint.answer = lambda call: answer if call.dialogue == 0 else completion()
+    result = label(failing(2))
+    assert result.exit_code == 0
+    assert "1 labelled, 1 unreadable, 0 failed" in result.stderr
+    assert told in result.stderr
+    assert list(saved()["dialogue_id"]) == ["d01"]
+
+
+@pytest.mark.parametrize("status", [401, 403, 404])
+def test_a_refused_key_or_address_stops_at_once(label, failing, endpoint, status):
+    endpoint.answer = lambda call: completion() if call.dialogue == 0 else refusal(status, "Not for you.")
+    result = label(failing(5), "--concurrency", 1)
+    assert result.exit_code == 2
+    assert f"{status}: Not for you." in result.stderr
+    assert "OPENAI_API_KEY" in result.stderr
+    assert "1 labelled, 0 unreadable, 1 failed" in result.stderr
+    assert (len(endpoint.calls), len(saved())) == (2, 1)
+
+
+def test_a_run_of_failures_stops_with_the_servers_own_words(label, failing, endpoint):
+    endpoint.answer = lambda call: (400, {"detail": "Server is pinned to 'other'."})
+    result = label(failing(20), "--concurrency", 1)
+    assert (result.exit_code, len(endpoint.calls)) == (2, 8)
+    assert "400: Server is pinned to 'other'." in result.stderr
+
+
+def test_dialogues_too_long_for_the_model_do_not_block_the_rest(label, failing, endpoint):
+    too_long = 400, {"detail": "The prompt has 9000 tokens, but the model takes at most 8192."}
+    endpoint.answer = lambda call: too_long if call.dialogue < 10 else completion()
+    assert "2 labelled, 0 unreadable, 10 failed" in label(failing(12), "--concurrency", 1).stderr
+
+
+def test_a_server_that_is_not_listening_is_bad_input(run, failing):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{reserved.getsockname()[1]}/v1"
+        result = run("label", failing(1), "--endpoint", url, "--labeller", "tiny", "--retries", 0)
+    assert result.exit_code == 2
+    assert "Every call failed. The last problem: The connection failed" in result.stderr
+
+
+def test_a_server_that_never_answers_times_out(label, failing, endpoint):
+    endpoint.answer = lambda call: endpoint.closing.wait(PATIENCE) and None
+    result = label(failing(1), "--timeout", 1, "--retries", 0)
+    assert result.exit_code == 2
+    assert "--timeout" in result.stderr
+
+
+def test_replies_are_bounded_in_a_way_that_reasoning_models_accept(label, failing, endpoint):
+    label(failing(1))
+    label(failing(2), "--max-tokens", 0)
+    bounded, unbounded = (call.body for call in endpoint.calls)
+    assert bounded["max_completion_tokens"] == 4096
+    assert not bounded.keys() & {"max_tokens", "temperature"}
+    assert "max_completion_tokens" not in unbounded
+
+
+@pytest.mark.parametrize("status", [400, 422])
+def test_a_server_that_refuses_the_bound_is_asked_without(label, failing, endpoint, status):
+    unknown = status, {"detail": [{"loc": ["body", "max_completion_tokens"], "msg": "Not permitted"}]}
+    endpoint.answer = lambda call: unknown if "max_completion_tokens" in call.body else completion()
+    assert "3 labelled" in label(failing(3), "--concurrency", 1).stderr
+    assert endpoint.asked() == [0, 0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "echo",
+    [
+        lambda key: refusal(401, f"Incorrect key: {key}"),
+        lambda key: (500, {"headers": [key]}),
+        lambda key: (502, "x" * 255 + key),
+        lambda key: completion(f"Your key is {key}"),
+        lambda key: completion(json.dumps({"cause": "capability", "reason": f"Your key is {key}"})),
+    ],
+)
+@pytest.mark.parametrize("key", [KEY, "sk-made-up\\with'marks\""])
+def test_the_key_is_sent_but_never_stored_or_printed(label, failing, endpoint, monkeypatch, echo, key):
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    endpoint.answer = lambda call: echo(call.authorization)
+    result = label(failing(1), "--retries", 0)
+    assert endpoint.calls[0].authorization == f"Bearer {key}"
+    left = result.stdout + result.stderr + labels.default_file().read_bytes().decode("latin-1")
+    assert "[key]" in left
+    assert "sk-made" not in left
+
+
+@pytest.mark.parametrize("key", ["", "t"])
+def test_no_key_or_a_stand_in_leaves_the_reason_whole(label, failing, monkeypatch, key):
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    label(failing(1))
+    assert list(saved()["note"]) == ["It lost the format."]
+
+
+def test_a_key_that_cannot_be_sent_is_not_shown(label, failing, endpoint, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-made\nup")
+    result = label(failing(1))
+    assert (result.exit_code, endpoint.calls) == (2, [])
+    assert "sk-made" not in result.stderr
+
+
+@pytest.mark.parametrize("given", [None, "", "127.0.0.1/v1", "http://", "http://[", "http://127.0.0.1:99999"])
+def test_there_is_no_default_endpoint(run, failing, endpoint, monkeypatch, given):
+    monkeypatch.setenv("OPENAI_BASE_URL", endpoint.url)
+    result = run("label", failing(1), "--labeller", "tiny", *([] if given is None else ["--endpoint", given]))
+    assert (result.exit_code, endpoint.calls) == (2, [])
+    assert "--endpoint" in result.stderr
+
+
+def test_an_unusable_label_file_costs_no_call(label, failing, endpoint):
+    path = failing(1)
+    result = label(path, "--labels", path / "labels.sqlite")
+    assert (result.exit_code, endpoint.calls) == (2, [])
+
+
+def test_without_the_openai_package_it_says_what_to_install(label, failing, monkeypatch):
+    monkeypatch.setitem(sys.modules, "openai", None)
+    result = label(failing(1))
+    assert result.exit_code == 2
+    assert "pip install" in result.stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
+def test_a_stopped_process_keeps_its_labels_and_resumes(label, failing, endpoint, name, status):
+    reached = threading.Event()
+
+    def answer(call):
+        if call.dialogue < 3:
+            return completion()
+        reached.set()
+        endpoint.closing.wait(PATIENCE)
+        return None
+
+    endpoint.answer, path = answer, failing(5)
+    # A test run in the background passes on an ignored SIGINT.
+    start = "import signal as s, turnlens.cli as c; s.signal(s.SIGINT, s.default_int_handler); c.main()"
+    words = ["label", path, "--endpoint", endpoint.url, "--labeller", "tiny", "--concurrency", "1"]
+    with subprocess.Popen(
+        [sys.executable, "-c", start, *words], stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            assert reached.wait(PATIENCE)
+            process.send_signal(getattr(signal, name))
+            said = process.communicate(timeout=PATIENCE)[1]
+        finally:
+            process.kill()
+    assert process.returncode == status
+    assert "Traceback" not in said
+    assert name == "SIGKILL" or "resume with the other 2" in said
+    assert len(saved()) == 3
+
+    endpoint.answer, endpoint.calls = lambda call: completion(), []
+    assert "2 labelled" in label(path).stderr
+    assert endpoint.asked() == [3, 4]
+
+
+@pytest.mark.parametrize(
+    ("text", "reply"),
+    [
+        ('```json\n{"Cause": "Judge error", "reason": "a\nb"}\n```', Reply("judge_error", None, "a\nb")),
+        ('{"cause": "non-compliance"}', Reply("noncompliance", None, "")),
+        (
+            '{"cause": "capability"} No: {"cause": "propagation", "origin_turn": "2"}',
+            Reply("propagation", 2, ""),
+        ),
+        ('{"result": {"cause": "capability", "origin_turn": 1}}', Reply("capability", None, "")),
+        ('{"cause": "propagation", "origin_turn": 3}', Reply("propagation", None, "")),
+        ('{"cause": "propagation", "origin_turn": 0}', Reply("propagation", None, "")),
+        ('<think>Hm.</think>{"cause": "capability"}', Reply("capability", None, "")),
+        ('<think>Perhaps {"cause": "capability"}, but', None),
+        ('{"cause": "capability", "reason": "cut o', None),
+        ('{"cause": ["capability", "propagation"]}', None),
+        ("capability", None),
+        pytest.param('{"a":' * 5000, None, id="deep"),
+    ],
+)
+def test_parse_reply(text, reply):
+    assert parse_reply(text, 3) == reply
