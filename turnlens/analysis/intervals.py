@@ -20,18 +20,18 @@ def mean(rows: pd.DataFrame, by: Sequence[str], column: str, *, balance: bool = 
     """
     if not balance or "category" in by:
         table = _moments(rows, by, rows[column])
-        table["df"] = table["units"] - 1.0
+        table["df"] = table["_units"] - 1.0
     else:
         parts = _moments(rows, [*by, "category"], rows[column])
-        parts["welch"] = parts["variance"] ** 2 / (parts["units"] - 1)
+        parts["_welch"] = parts["_variance"] ** 2 / (parts["_units"] - 1)
         table, groups = _groups(parts, by)
         count = table.pop("n")
-        summed = ("mean", "variance", "welch", "n")
+        summed = ("mean", "_variance", "_welch", "n")
         total = {name: np.bincount(groups, parts[name], len(table)) for name in summed}
-        table = table.assign(mean=total["mean"] / count, variance=total["variance"] / count**2)
+        table = table.assign(mean=total["mean"] / count, _variance=total["_variance"] / count**2)
         table["n"] = total["n"].astype(int)
-        table["df"] = pd.Series(total["variance"]) ** 2 / total["welch"]
-    table["se"] = np.sqrt(table["variance"].where(table["variance"] > _NO_VARIANCE))
+        table["df"] = pd.Series(total["_variance"]) ** 2 / total["_welch"]
+    table["se"] = np.sqrt(table["_variance"].where(table["_variance"] > _NO_VARIANCE))
     margin = table["se"] * stdtrit(table["df"], 0.975)
     table = table.assign(low=table["mean"] - margin, high=table["mean"] + margin)
     return table[[*by, "mean", "low", "high", "n", "se", "df"]]
@@ -46,8 +46,10 @@ def rate(
     """
     table = _moments(rows, by, hits, trials)
     share, n = table["mean"], table["n"]
-    # Where every trial came out alike, nothing shows that a unit's trials are independent.
-    effective = (share * (1 - share) / table["variance"]).clip(1, n).fillna(table["units"])
+    # n over the design effect, so that independent trials get Wilson's own interval. Where every trial came
+    # out alike, nothing shows that a unit's trials are independent.
+    if_independent = share * (1 - share) / (n - 1)
+    effective = (n * if_independent / table["_variance"]).clip(1, n).fillna(table["_units"])
     centre = (share + Z**2 / (2 * effective)) / (1 + Z**2 / effective)
     margin = Z * np.sqrt(share * (1 - share) / effective + Z**2 / (4 * effective**2)) / (1 + Z**2 / effective)
     low, high = (centre - margin).clip(0, share), (centre + margin).clip(share, 1)
@@ -83,4 +85,4 @@ def _moments(
     units = np.bincount(keys // span, minlength=size)
     correction = units / np.where(units > 1, units - 1, np.nan)
     variance = np.bincount(keys // span, residuals**2, size) * correction / n**2
-    return table.assign(mean=means, n=n.astype(int), units=units, variance=variance)
+    return table.assign(mean=means, n=n.astype(int), _units=units, _variance=variance)

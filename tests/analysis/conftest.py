@@ -1,0 +1,29 @@
+from itertools import count
+
+import pytest
+
+import turnlens
+from turnlens.queries.view import Selection
+
+
+@pytest.fixture
+def load(jsonl):
+    """Open rows as results. A row of a turn defaults to the first turn of model `m`."""
+    numbers = count()
+
+    def opened(rows, **options):
+        rows = [
+            row if "model_a" in row else {"model": "m", "dialogue_id": "d", "turn": 1} | row for row in rows
+        ]
+        return turnlens.load(jsonl(rows, f"results-{next(numbers)}.jsonl"), **options)
+
+    return opened
+
+
+@pytest.fixture
+def view(load):
+    def viewed(rows, **selection):
+        results = load(rows)
+        return results.view(Selection(results.benchmarks[0], **selection))
+
+    return viewed
