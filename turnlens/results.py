@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,6 +21,7 @@ from turnlens.queries.view import Memory, Selection, View, present
 
 SAMPLE = turnlens._ROOT / "sample_results"
 _VIEWS_KEPT = 8
+_ALWAYS_APART = ("benchmark", "model")
 
 OneOrMore = str | Iterable[str]
 
@@ -86,14 +86,18 @@ class Results:
     ) -> pd.DataFrame:
         groups = _groups(by, ["category", "turn"])
         _require("twin", [against], [schema.SINGLE, schema.GOLD])
-        table = self._graded(filters, lambda view: scoring.degradation_table(view, groups, against))
+
+        def of_view(view: View) -> pd.DataFrame:
+            for warning in scoring.twin_warnings(view, against):
+                _warn(warning, view)
+            return scoring.degradation_table(view, groups, against)
+
+        table = self._graded(filters, of_view)
         if table.empty:
             also = " or dialogues with two scored turns" if against == schema.SINGLE else ""
             _warn(f"Degradation needs {against} twins (rows with the setting {against}){also}.")
         elif (table["kind"] == "turn_gap").any():
-            _warn(
-                "With no single twins, turn_gap is later turns minus the first. These are different questions."
-            )
+            _warn("With no single twins, turn_gap is later turns minus the first, which are other questions.")
         return table
 
     def failures(self, **filters: Unpack[Filters]) -> pd.DataFrame:
@@ -187,7 +191,8 @@ class Results:
             self.view(Selection(benchmark, models, categories, judges, mark)) for benchmark in benchmarks
         ]
         for view in views:
-            if mark is not None and not (math.isfinite(mark) and view.scale.low <= mark <= view.scale.high):
+            has_scale = view.benchmark in self.tables.scales  # Votes have none.
+            if mark is not None and has_scale and not view.scale.low <= mark <= view.scale.high:
                 raise TurnlensError(
                     f"The pass mark {mark:g} is off the scale of {view.benchmark}, {view.scale}."
                 )
@@ -235,7 +240,8 @@ class Results:
     def _graded(self, filters: Filters, table: Callable[[View], pd.DataFrame]) -> pd.DataFrame:
         views = self.views(filters)
         if all(view.grades.empty for view in views):
-            _warn("There are no graded turns here. For votes, see ratings, agreement and bias.")
+            hint = " For votes, see ratings, agreement and bias." if len(self.tables.votes) else ""
+            _warn(f"There are no graded turns in this selection.{hint}")
         for view in views:
             for warning in scoring.footing_warnings(view):
                 _warn(warning, view)
@@ -256,7 +262,7 @@ def _require(what: str, given: OneOrMore, known: Sequence[str]) -> tuple[str, ..
 
 def _groups(by: OneOrMore, known: Sequence[str]) -> tuple[str, ...]:
     names = [values.header(name) for name in ([by] if isinstance(by, str) else by)]
-    return _require("column to group by named", [name for name in names if name != "model"], known)
+    return _require("column to group by named", [name for name in names if name not in _ALWAYS_APART], known)
 
 
 def _stacked(views: Sequence[View], table: Callable[[View], pd.DataFrame]) -> pd.DataFrame:

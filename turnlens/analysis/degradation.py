@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from turnlens.analysis import intervals, pairing, scores
+from turnlens.analysis import intervals, pairing, phrases, scores
 from turnlens.schema import GOLD, MULTI, SINGLE
 
 PAIRED, TURN_GAP = "paired", "turn_gap"
@@ -20,7 +20,8 @@ EXPLANATIONS = {
     TURN_GAP: (
         "Turn gap",
         "Later turns against the first, per dialogue. These are different questions, so the gap mixes their "
-        "difficulty with the cost of dialogue. Single twins (rows with the setting single) would tell the two apart.",
+        "difficulty with the cost of dialogue. Single twins (rows with the setting single) would tell "
+        "the two apart.",
     ),
 }
 _PLACE = ["model", "category", "dialogue_id", "turn", "_unit"]
@@ -37,6 +38,24 @@ def twin_values(multi: pd.DataFrame, twins: pd.DataFrame, column: str) -> pd.Ser
 def twin_pairs(multi: pd.DataFrame, baseline: pd.Series) -> pd.DataFrame:
     pairs = multi[_PLACE].assign(baseline=baseline, multi=multi["score"], kind=PAIRED)
     return pairs[pairs["baseline"].notna() & pairs["multi"].notna()]
+
+
+def unlike_judges(multi: pd.DataFrame, twins: pd.DataFrame, grades: pd.DataFrame, setting: str) -> list[str]:
+    """A warning if turns and their twins were scored by different judges. `grades` are the counted ones."""
+    judges = grades["judge"].cat
+    # With a random mark for each judge, the sum of a turn's marks names its set of judges.
+    marks = np.random.default_rng(0).random(len(judges.categories))[judges.codes]
+    size = np.r_[multi.index, twins.index].max(initial=0) + 1
+    panels = np.bincount(grades["_row"], marks, size)
+    of_twin = twin_values(multi, twins.assign(panel=panels[twins.index]), "panel")
+    paired = of_twin.notna() & multi["score"].notna()
+    unlike = int((paired & (of_twin != panels[multi.index])).sum())
+    if not unlike:
+        return []
+    return [
+        f"In {unlike:,} of {phrases.count(paired.sum(), 'pair')}, the turn and its {setting} twin were "
+        "scored by different judges, whose leniency is part of the figure. Pick one judge to leave that out."
+    ]
 
 
 def gap_pairs(multi: pd.DataFrame, grades: pd.DataFrame, *, by_turn: bool) -> pd.DataFrame:
@@ -59,7 +78,7 @@ def gap_pairs(multi: pd.DataFrame, grades: pd.DataFrame, *, by_turn: bool) -> pd
 
 
 def in_overall_figure(pairs: pd.DataFrame) -> pd.DataFrame:
-    """MT-Eval leaves follow-up out, since its single queries are condensed; unless a model has nothing else."""
+    """MT-Eval leaves out follow-up, whose single queries are condensed; unless a model has nothing else."""
     others = pairs["category"] != FOLLOW_UP
     return pairs[others | ~others.groupby(pairs["model"], observed=True).transform("any")]
 

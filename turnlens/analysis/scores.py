@@ -11,10 +11,11 @@ from turnlens.analysis import intervals
 from turnlens.analysis.phrases import listing
 
 _ROUNDING = 1e-9  # So that the mean of 5.7 and 6.3 does not fail a pass mark of 6.
+_UNEVEN_SHARE = 0.1  # A few failed calls shift a judge's share of a model's grades by less.
 
 
 def counted(grades: pd.DataFrame) -> pd.DataFrame:
-    """One scored grade for each turn and judge: the latest, and the reference-guided one if there are both."""
+    """One scored grade for each turn and judge: the latest, and reference-guided if there are both."""
     scored = grades[grades["current"] & grades["score"].notna()]
     # Grades are sorted by turn, judge and method, so the one that counts is the last of its turn and judge.
     last = (np.diff(scored["_row"], append=-1) != 0) | (np.diff(scored["judge"].cat.codes, append=-1) != 0)
@@ -71,17 +72,27 @@ def uneven_footing(multi: pd.DataFrame, grades: pd.DataFrame) -> list[str]:
             f"The models were not scored on the same dialogues: of {every:,} turns, {some}. "
             "Their means are not like for like; a comparison uses only the turns that two models share."
         )
-    if grades["judge"].nunique() > 1:
-        pairs = grades.groupby(["model", "judge"], observed=True).size().reset_index()
-        panels = pairs.groupby("model", observed=True)["judge"].apply(lambda judges: listing(list(judges), 8))
-        if panels.nunique() > 1:
-            some = "; ".join(
-                f"{model} by {panel}" for model, panel in panels.drop_duplicates().head(3).items()
-            )
-            warnings.append(
-                f"The models were graded by different judges: {some}. Pick one judge to compare them."
-            )
-    return warnings
+    return warnings + (_uneven_judges(grades) if grades["judge"].nunique() > 1 else [])
+
+
+def _uneven_judges(grades: pd.DataFrame) -> list[str]:
+    counts = grades.groupby(["model", "judge"], observed=True).size().unstack(fill_value=0)
+    shares = counts.div(counts.sum(axis=1), axis=0)
+    spread = shares.max() - shares.min()
+    if len(panels := (counts > 0).drop_duplicates()) > 1:
+        some = "; ".join(
+            f"{model} by {listing(list(panel.index[panel]), 8)}" for model, panel in panels.head(3).iterrows()
+        )
+    elif spread.max() > _UNEVEN_SHARE:
+        judge = spread.idxmax()
+        share = shares[judge]
+        some = (
+            f"{judge} gave {share.max():.0%} of the grades of {share.idxmax()}, "
+            f"but {share.min():.0%} of those of {share.idxmin()}"
+        )
+    else:
+        return []
+    return [f"The models were graded by different judges: {some}. Pick one judge to compare them."]
 
 
 def question_numbers(turns: pd.DataFrame) -> pd.Series:

@@ -9,12 +9,12 @@ from turnlens.queries.view import View, remembered
 from turnlens.schema import SINGLE
 
 _DISTRACTORS = (
-    "Each turn against the multi turn that it mirrors. In MT-Eval, front-3 puts three unrelated turns before the "
-    "document, and between-3 puts them between the document and the queries."
+    "Each turn against the multi turn that it mirrors. In MT-Eval, front-3 puts three unrelated turns "
+    "before the document, and between-3 puts them between the document and the queries."
 )
 _HISTORIES = (
-    "In MT-Eval's classification, the history holds correct labels (cls-gold), correct labels of other classes "
-    "(cls-dgc), labels of one class (cls-sgc) or random labels (cls-rc)."
+    "In MT-Eval's classification, the history holds correct labels (cls-gold), correct labels of other "
+    "classes (cls-dgc), labels of one class (cls-sgc) or random labels (cls-rc)."
 )
 
 
@@ -47,9 +47,18 @@ def ranked_models(view: View) -> list[str]:
 
 @remembered
 def footing_warnings(view: View) -> list[str]:
-    grades = view.grades_of(view.multi)
-    scored = grades.loc[grades["current"] & grades["score"].notna(), ["_row", "judge"]]
+    scored = scores.counted(view.grades_of(view.multi))[["_row", "judge"]]
     return scores.uneven_footing(view.multi, view.placed(scored, "model"))
+
+
+@remembered
+def twin_warnings(view: View, against: str = SINGLE) -> list[str]:
+    twins = view.turns.loc[view.turns["setting"] == against, ["_slot", "score"]]
+    return (
+        degradation.unlike_judges(view.multi, twins, scores.counted(view.grades), against)
+        if len(twins)
+        else []
+    )
 
 
 def degradation_pairs(view: View, against: str = SINGLE, *, by_turn: bool = False) -> pd.DataFrame:
