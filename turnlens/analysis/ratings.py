@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -21,8 +20,11 @@ ROUNDS = 200
 
 _POINTS = 400 / np.log(10)  # Rating points for one unit of log-odds.
 _PRIOR = (_POINTS / 1000) ** 2  # A normal prior, 1,000 points wide, keeps an unbeaten model finite.
-_STYLE_PRIOR = 1e-4  # Far weaker, so that what style can explain is not credited to a model.
+_STYLE_PRIOR = 1e-7  # Far weaker, so that what style can explain is not credited to a model.
+_STYLE_RESIDUE = 2.0  # Where style explains every vote, the priors still leave models about this far apart.
+_CONFOUNDED = 0.8  # The share of a trait's spread that the models alone explain: a variance inflation of 5.
 _SEED = 0
+_UNANIMOUS = 6  # This many units that all go one way pass a sign test at 5%.
 
 
 def bradley_terry(counts: Tally, rounds: int = ROUNDS) -> pd.DataFrame:
@@ -66,7 +68,24 @@ def style_controlled(votes: pd.DataFrame, covariates: Floats, rounds: int = ROUN
         found[: len(models)][np.bincount(np.r_[a, b], np.r_[weight, weight]) == 0] = np.nan
         return found
 
-    return _bootstrapped(voting.tally(votes), fit, len(prior), rounds)
+    return _bootstrapped(voting.tally(votes), fit, len(prior), rounds, _STYLE_RESIDUE)
+
+
+def style_cautions(votes: pd.DataFrame, covariates: Floats) -> list[str]:
+    """A warning if a trait is nearly fixed by which two models meet."""
+    models, a, b = voting.sides(votes)
+    identity = sparse.eye_array(len(models), format="csr")
+    design = identity[a] - identity[b]
+    products = design.T @ covariates
+    explained = (products * np.linalg.lstsq((design.T @ design).toarray(), products, rcond=1e-10)[0]).sum(
+        axis=0
+    )
+    if not (explained > _CONFOUNDED * (covariates**2).sum(axis=0)).any():
+        return []
+    return [
+        "Each model keeps so closely to its own length or formatting that the votes can hardly tell style "
+        "from model. These ratings are an extrapolation."
+    ]
 
 
 def elo(votes: pd.DataFrame) -> pd.DataFrame:
@@ -90,14 +109,19 @@ def cautions(counts: Tally) -> list[str]:
     found = []
     if (groups := _standing(counts)["group"].nunique()) > 1:
         found.append(
-            f"No chain of votes connects the models: they fall into {groups} groups, each rated around its own "
-            "mean. Ratings and ranks do not compare across groups."
+            f"No chain of votes connects the models: they fall into {groups} groups, each rated around its "
+            "own mean. Ratings and ranks do not compare across groups."
         )
     won, lost = (wins + ties).any(axis=1), (wins + ties).any(axis=0)
     if len(extreme := counts.models[won != lost]):
         found.append(
-            f"Won every vote or lost every one: {', '.join(extreme[:8])}. The votes do not say by how much, so "
-            "such a rating and its interval rest on a weak prior."
+            f"Won every vote or lost every one: {', '.join(extreme[:8])}. The votes do not say by how much, "
+            "so such a rating and its interval rest on a weak prior."
+        )
+    elif connected_components(wins + ties > 0, connection="strong")[0] > groups + (~won).sum():
+        found.append(
+            "Some of the models won every vote against the rest. The votes do not say by how much, so the "
+            "gap between the two sets rests on a weak prior."
         )
     return found
 
@@ -107,7 +131,7 @@ def _maximise(step: Callable[[Floats], tuple[float, Floats, Floats]], start: Flo
     best, best_fitness, point = start, -np.inf, start
     for _ in range(200):
         fitness, gradient, curvature = step(point)
-        fitness -= prior @ point**2 / 2
+        fitness -= float(prior @ point**2) / 2
         if fitness < best_fitness:
             point = (point + best) / 2  # The step overshot.
         else:
@@ -119,7 +143,7 @@ def _maximise(step: Callable[[Floats], tuple[float, Floats, Floats]], start: Flo
 
 
 def _bootstrapped(
-    counts: Tally, fit: Callable[[Floats, Floats], Floats], parameters: int, rounds: int
+    counts: Tally, fit: Callable[[Floats, Floats], Floats], parameters: int, rounds: int, least_gap: float = 0
 ) -> pd.DataFrame:
     """`fit` takes a weight for each unit and a starting point. The prior centres each group on zero."""
     size, units = len(counts.models), counts.wins.shape[0]
@@ -131,12 +155,17 @@ def _bootstrapped(
     draws = np.array([fit(weights.astype(float), start)[:size] for weights in resampled]).reshape(
         rounds, size
     )
-    with warnings.catch_warnings(action="ignore"):  # A rare model can miss every round.
-        low, high = 1000 + _POINTS * np.array([np.nanpercentile(draws, end, axis=0) for end in (2.5, 97.5)])
-    table = _standing(counts).assign(rating=1000 + _POINTS * estimate[:size], low=low, high=high)
-    table.loc[(table["high"] - table["low"] < 1e-3) | (_units_met(counts) < 2), ["low", "high"]] = np.nan
+    ends = 1000 + _POINTS * pd.DataFrame(draws).quantile([0.025, 0.975])  # A rare model misses some rounds.
+    low, high = ends.to_numpy(copy=True)
+    rating, met = 1000 + _POINTS * estimate[:size], _units_met(counts)
+    steady = high - low < 1e-3
+    low[steady | (met < 2)] = high[steady | (met < 2)] = np.nan
+    table = _standing(counts).assign(rating=rating, low=low, high=high)
+    # A rating that no resampling moves has no interval, yet a model that lost every vote must not rank first.
+    settled = steady & (met >= _UNANIMOUS)
+    floor, ceiling = np.where(settled, rating - 1e-3, low), np.where(settled, rating + 1e-3, high)
     group = table["group"].to_numpy()
-    above = (table["low"].to_numpy() > table[["high"]].to_numpy()) & (group == group[:, None])
+    above = (floor > ceiling[:, None] + least_gap) & (group == group[:, None])
     return _in_order(table.assign(rank=1 + above.sum(axis=1)))
 
 

@@ -45,7 +45,8 @@ def with_units(votes: pd.DataFrame) -> pd.DataFrame:
 
 def credit(votes: pd.DataFrame) -> Floats:
     """model_a's share of each vote: 1, 0, or half for a tie; NaN if unscored."""
-    return np.array([1, 0, 0.5, np.nan])[votes["winner"].cat.codes]
+    shares: Floats = np.array([1, 0, 0.5, np.nan])[votes["winner"].cat.codes]
+    return shares
 
 
 def sides(votes: pd.DataFrame) -> tuple[pd.Index, NDArray[np.int64], NDArray[np.int64]]:
@@ -100,7 +101,7 @@ def tally_from_scores(grades: pd.DataFrame) -> Tally:
 
 
 def derived(grades: pd.DataFrame) -> pd.DataFrame:
-    """A vote for every two models that one judge scored on one turn. `_grade_a` and `_grade_b` index `grades`."""
+    """A vote for every two models scored on one turn. `_grade_a` and `_grade_b` index `grades`."""
     turns, models, grid = score_grid(grades)
     labels = score_grid(grades.assign(_label=grades.index), "_label")[2]
     first, second = np.triu_indices(len(models), 1)

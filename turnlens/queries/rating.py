@@ -94,7 +94,9 @@ def rated(
         if votes.empty:
             return Rated(table, matrix, notes)
         a, b = (view.results.texts.measure(votes[f"@response_{side}"], style.counts) for side in "ab")
-        table, counts = ratings.style_controlled(votes, style.covariates(a, b)), voting.tally(votes)
+        covariates = style.covariates(a, b)
+        table, counts = ratings.style_controlled(votes, covariates), voting.tally(votes)
+        notes += ratings.style_cautions(votes, covariates)
     else:
         table = ratings.bradley_terry(counts)
     return Rated(table, matrix, [*ratings.cautions(counts), *notes])
@@ -107,16 +109,22 @@ def for_every_judge(
     notes = [DERIVED] * is_derived(view) + [ELO_NOTE] * (method == ratings.ELO)
     categories: list[str | None] = [*present(_voted_on(view)["category"])] if "category" in by else [None]
     numbers: list[int | None] = [*turns(view)] if "turn" in by else [None]
-    tables = []
+    if "turn" in by and (unnumbered := view.votes["turn"].isna().sum()):
+        notes.append(f"Left out, since they name no turn: {phrases.count(unnumbered, 'vote')}.")
+    tables, has_votes = [], bool("turn" in by and len(view.votes))
     for category, judge, turn in product(categories, sorted(judges(view)), numbers):
         part = view.results.view(replace(view.selection, categories=(category,))) if category else view
         found = rated(part, judge, turn, method, style_control)
-        notes += [f"{judge}: {warning}" for warning in found.warnings]
+        where = ", ".join(
+            [judge, *([category] if category else []), *([] if turn is None else [f"turn {turn}"])]
+        )
+        notes += [f"{where}: {warning}" for warning in found.warnings]
+        has_votes |= not found.matrix.empty
         if len(found.table):
             tables.append(found.table.assign(judge=judge, category=category, turn=turn))
     columns = ["judge", "model", *by, *ratings.COLUMNS[1:]]
     if not tables:
-        return pd.DataFrame(columns=columns), [*notes, f"Ratings need {NEEDS}."]
+        return pd.DataFrame(columns=columns), notes if has_votes else [*notes, f"Ratings need {NEEDS}."]
     return pd.concat(tables)[columns].sort_values("judge", kind="stable"), list(dict.fromkeys(notes))
 
 
