@@ -54,7 +54,7 @@ def pass_fail(first: pd.Series, second: pd.Series, pass_mark: float) -> dict[str
 
 
 def table(items: pd.DataFrame, grades: pd.DataFrame, by: Sequence[str], pass_mark: float) -> pd.DataFrame:
-    """Every two judges, on votes (`votes.items`) and on scores (one counted grade for each turn and judge)."""
+    """Every two judges, on votes (`votes.items`) and on scores (one counted grade a turn and judge)."""
     rows = [key | row for key, part in _split(items, by) for row in _on_votes(part)]
     rows += [key | row for key, part in _split(grades, by) for row in _on_scores(part, pass_mark)]
     result = pd.DataFrame(rows, columns=["mode", "judge_a", "judge_b", *by, *_MEASURES])
@@ -63,7 +63,7 @@ def table(items: pd.DataFrame, grades: pd.DataFrame, by: Sequence[str], pass_mar
 
 
 def interval_alpha(grid: Floats) -> float:
-    """Krippendorff's alpha for scores by turn and judge. This closed form needs no table of distinct values."""
+    """Krippendorff's alpha for scores by turn and judge. This closed form needs no table of values."""
     grid = grid[(~np.isnan(grid)).sum(axis=1) > 1]
     values = grid[~np.isnan(grid)]
     if len(values) < 2 or values.var() == 0:
@@ -119,14 +119,15 @@ def _on_votes(items: pd.DataFrame) -> Iterator[dict[str, Any]]:
     numbers, labels = pd.factorize(shared["_item"])
     parts = dict(list(shared.assign(_item=numbers).groupby("judge", observed=True)))
     counts = {judge: _verdict_counts(part, len(labels)) for judge, part in parts.items()}
-    alpha = nominal_alpha(sum(counts.values(), np.zeros((len(labels), 3))))
+    # Which model is called model_a is arbitrary, so chance agreement counts both ways round.
+    pooled = sum(counts.values(), np.zeros((len(labels), 3)))
+    alpha = nominal_alpha(np.vstack([pooled, pooled[:, _SIDES_SWAPPED]]))
     for a, b in combinations_with_replacement(sorted(parts), 2):
         confusion = counts[a].T @ counts[b]
         if a == b:
             if parts[a]["rater"].isna().all():
                 continue
             confusion = (confusion - np.diag(counts[a].sum(axis=0))) / 2  # No vote pairs with itself.
-        # Which model is called model_a is arbitrary, so chance agreement counts both ways round.
         even = confusion + confusion[_SIDES_SWAPPED][:, _SIDES_SWAPPED]
         for ties, size in ((True, 3), (False, 2)):
             if confusion.any():

@@ -50,7 +50,7 @@ MEASURES = {
         "Self-preference",
         "How much more the judge gives its own model than the other judges do: in points of score beyond its "
         "general leniency, or for a judge that only votes, in share of votes.",
-        "a second judge, and a judge named like one of the models (or --same-family JUDGE=MODEL)",
+        "two judges and two models, with a judge named like one of the models (or --same-family JUDGE=MODEL)",
         0,
         is_rate=False,
     ),
@@ -104,7 +104,7 @@ def verbosity_of_scores(grades: pd.DataFrame) -> pd.DataFrame:
 
 
 def self_preference_of_scores(grades: pd.DataFrame, own_models: Mapping[str, Set[str]]) -> pd.DataFrame:
-    """On each turn: the judge's lead over the other judges for its own model, less that for the other models."""
+    """On each turn: the judge's lead over the other judges for its own model, less that for other ones."""
     if not own_models:
         return stack([])
     lead = grades.assign(
@@ -114,7 +114,9 @@ def self_preference_of_scores(grades: pd.DataFrame, own_models: Mapping[str, Set
     for judge, models in own_models.items():
         mine = lead[lead["judge"] == judge]
         is_own = mine["model"].isin(models)
-        usual = mine[~is_own].groupby("question")["lead"].mean()
+        others = ~is_own & mine["lead"].notna()
+        others = _if_any(others, ~mine["model"].isin(_owned(grades, own_models)))
+        usual = mine[others].groupby("question")["lead"].mean()
         parts.append(_mean(mine[is_own], mine["lead"][is_own] - mine["question"][is_own].map(usual)))
     return stack(parts)
 
@@ -130,7 +132,10 @@ def self_preference_of_votes(items: pd.DataFrame, own_models: Mapping[str, Set[s
     parts = []
     for judge, models in own_models.items():
         side = each["model_a"].isin(models).astype(int) - each["model_b"].isin(models)
-        parts.append(_mean(each, (lead * side).where((each["judge"] == judge) & (side != 0))))
+        owned = _owned(each, own_models)
+        mine = (each["judge"] == judge) & (side != 0) & lead.notna()
+        mine = _if_any(mine, ~(each["model_a"].isin(owned) & each["model_b"].isin(owned)))
+        parts.append(_mean(each, (lead * side).where(mine)))
     return stack(parts)
 
 
@@ -171,6 +176,15 @@ def stack(parts: list[pd.DataFrame]) -> pd.DataFrame:
 
 def _both_orders(votes: pd.DataFrame) -> pd.DataFrame:
     return votes[votes["winner"].notna() & votes["winner_swapped"].notna()]
+
+
+def _owned(rows: pd.DataFrame, own_models: Mapping[str, Set[str]]) -> list[str]:
+    """The models of the judges in `rows`. Set against them, a fair judge would seem to favour its own."""
+    return [model for judge in rows["judge"].unique() for model in own_models.get(judge, ())]
+
+
+def _if_any(chosen: pd.Series, preferred: pd.Series) -> pd.Series:
+    return chosen & preferred if (chosen & preferred).any() else chosen
 
 
 def _lead_over_others(rows: pd.DataFrame, item: str, column: str) -> pd.Series:
