@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 
 from turnlens.analysis import agreement, comparison, degradation, phrases
@@ -43,15 +44,17 @@ def _leader(view: View) -> Finding:
         return Finding("How it scores", text, "Read its transcripts", "transcripts", {"model": best["model"]})
     second = board.iloc[1]["model"]
     paired = scoring.comparison_table(view, best["model"], second)
-    text = f"{best['model']} has the top score, {score}. "
+    level = math.isclose(best["score"], board.iloc[1]["score"])
+    text = f"{best['model']} {'shares' if level else 'has'} the top score, {score}. "
     if paired.empty:
         text += f"It shares no graded turn with {second}, which comes next."
     else:
         row = paired.iloc[0]
         gap = f"{phrases.signed(row['delta'])}, {phrases.interval(row['low'], row['high'])}"
+        doubt = "with too little to go on" if math.isnan(row["low"]) else "too close to call"
         text += {
             comparison.WORSE: f"Next is {second}, clearly behind ({gap}).",
-            comparison.UNCLEAR: f"Next is {second}, too close to call ({gap}).",
+            comparison.UNCLEAR: f"Next is {second}, {doubt} ({gap}).",
             comparison.BETTER: f"Yet {second} is better on the turns that they share ({gap}).",
         }[row["verdict"]]
     return Finding(
@@ -72,6 +75,8 @@ def _loss(view: View) -> Finding | None:
         else "on later turns than on the first"
     )
     size = f"{abs(row['delta']):.2f} {'lower' if row['delta'] < 0 else 'higher'}"
+    if abs(row["delta"]) < 1e-9:
+        size, what = "the same", what.replace(" than ", " as ")
     text = f"{row['model']} scores {size} {what} ({phrases.interval(row['low'], row['high'])})"
     text += ", the worst result here." if len(table) > 1 else "."
     if len(table) > 1:
@@ -106,7 +111,8 @@ def _weakest(view: View) -> Finding | None:
     if len(table) < 2:
         return None
     row = table.loc[table["score"].idxmin()]
-    text = f"{row['model']} scores {row['score']:.2f} on {row['category']}, over {phrases.count(row['n'], 'turn')}."
+    turns = phrases.count(row["n"], "turn")
+    text = f"{row['model']} scores {row['score']:.2f} on {row['category']}, over {turns}."
     params = {"model": row["model"], "category": row["category"]}
     return Finding("The weakest spot", text, "Read those turns", "transcripts", params)
 
@@ -116,14 +122,17 @@ def _rated_leader(view: View) -> Finding | None:
     if judge is None or (table := rating.rated(view, judge).table).empty:
         return None
     group = table[table["group"] == table["group"].iloc[0]]
-    best, level = group.iloc[0], list(group["model"][group["rank"] == 1])[1:]
+    best, rest = group.iloc[0], group.iloc[1:]
+    level = list(rest["model"][~(rest["high"] < best["low"])])
+    own = rating.rated(view, judge).matrix.loc[lambda matrix: matrix["model"] == best["model"]]
     text = f"By the votes of {judge}, {best['model']} rates highest, at {best['rating']:,.0f}"
     text += " in the largest group of models that met. " if len(group) < len(table) else ". "
-    text += (
-        f"The intervals do not separate it from {phrases.listing(level, 2)}."
-        if level
-        else "It is clearly ahead."
-    )
+    if own["wins"].sum() == best["n"]:  # Resampling never shows it a loss, so its interval says little.
+        text += f"It is unbeaten in {phrases.count(best['n'], 'vote')}."
+    elif level:
+        text += f"The votes do not separate it from {phrases.listing(level, 2)}."
+    else:
+        text += "It is clearly ahead."
     return Finding("Who leads", text, "See the ratings", "ratings", {"judge": judge})
 
 
@@ -136,8 +145,8 @@ def _agreement(view: View) -> Finding | None:
     own = table[(table["judge_a"] == judge) | (table["judge_b"] == judge)]
     row = (own if len(own) else table).sort_values(["n", "kappa"]).iloc[-1]
     text = (
-        f"{row['judge_a']} and {row['judge_b']} agree on {row['agreement']:.0%} of {row['n']:,} pairs of decided "
-        f"votes. Kappa is {row['kappa']:.2f}: {agreement.reading(row['kappa'])}."
+        f"{row['judge_a']} and {row['judge_b']} agree on {row['agreement']:.0%} of {row['n']:,} pairs of "
+        f"decided votes. Kappa is {row['kappa']:.2f}: {agreement.reading(row['kappa'])}."
     )
     return Finding("Do the judges agree?", text, "Audit the judges", "judges")
 
@@ -147,7 +156,8 @@ def _position(view: View) -> Finding | None:
     if table.empty:
         return None
     row = table.loc[table["value"].idxmin()]
-    text = f"{row['judge']} keeps its verdict in {row['value']:.0%} of {row['n']:,} votes when the answers swap places."
+    votes = phrases.count(row["n"], "vote")
+    text = f"{row['judge']} keeps its verdict in {row['value']:.0%} of {votes} when the answers swap places."
     return Finding("Does order matter?", text, "See the biases", "judges", {"audit": "Biases"})
 
 
