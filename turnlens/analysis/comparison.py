@@ -114,7 +114,8 @@ def loss_sentence(extra: pd.DataFrame) -> str:
     answer = {WORSE: "Yes", BETTER: "No, less", UNCLEAR: "Unclear"}[row["verdict"]]
     what = "single-to-multi change" if row["kind"] == degradation.PAIRED else "turn gap"
     return (
-        f"{answer}: its {what} is {phrases.signed(row['candidate_score'])} against {phrases.signed(row['base_score'])} "
+        f"{answer}: its {what} is {phrases.signed(row['candidate_score'])} "
+        f"against {phrases.signed(row['base_score'])} "
         f"(difference: {phrases.interval(row['low'], row['high'])}, n {row['n']:,})."
     )
 

@@ -14,8 +14,8 @@ _EXACT_UP_TO = 2000  # Tokens. Past this, difflib may pass over very common ones
 def word_diff(before: str, after: str) -> list[tuple[str, str]]:
     """Runs of text, each marked. The runs that are not removed spell `after` exactly."""
     old, new = _TOKEN.findall(before), _TOKEN.findall(after)
-    words = [[token.strip() for token in tokens] for tokens in (old, new)]
-    matcher = SequenceMatcher(None, *words, autojunk=max(len(old), len(new)) > _EXACT_UP_TO)
+    old_words, new_words = ([token.strip() for token in tokens] for tokens in (old, new))
+    matcher = SequenceMatcher(None, old_words, new_words, autojunk=max(len(old), len(new)) > _EXACT_UP_TO)
     runs = []
     for change, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         if change != "equal":
