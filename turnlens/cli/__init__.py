@@ -21,7 +21,7 @@ class _Turnlens(click.Group):
         first = args[0] if args else ""
         if first in self.commands or first in ("--help", "-h", "--version"):
             return super().parse_args(ctx, args)
-        if not Path(first).exists() and (close := difflib.get_close_matches(first, self.commands, 1, 0.8)):
+        if (close := difflib.get_close_matches(first, self.commands, 1, 0.8)) and not Path(first).exists():
             raise click.UsageError(
                 f"{first!r} is no command, file or folder. Did you mean {close[0]!r}?", ctx
             )

@@ -25,7 +25,7 @@ def say(message: str, *, lines: bool = False) -> None:
 
 @contextmanager
 def progress() -> Iterator[Callable[[float, str], None]]:
-    """Yields a function that takes the share done and a message. A log gets a line now and then, not a bar."""
+    """Yields a function that takes the share done and a message. A log gets a line now and then."""
     if not sys.stderr.isatty():
         last = time.monotonic()
 
