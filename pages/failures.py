@@ -26,9 +26,10 @@ with st.spinner(
 if failed.empty:
     show.stop("No turn fails in this selection. Raise the pass mark in the sidebar to see the weakest.")
 
+basis = causes.basis_summary(failed)
 left, right = st.columns([3, 2], gap="large")
 with left:
-    show.section("Causes by model", causes.basis_summary(failed))
+    show.section("Causes by model", f"{basis} Hover for a part's own.")
     show.chart(figures.causes(view), "causes", links.to_turns("model", "cause"))
 with right:
     show.section("Failure rate", "The share of scored turns that fail, with a 95% interval.")
@@ -55,9 +56,7 @@ if (failed["cause"] == "undetermined").mean() > 0.2:
 
 for column, by in zip(st.columns(2, gap="large"), ("category", "turn"), strict=True):
     with column:
-        show.section(
-            f"Causes by {by}", "The selected models together. Hover for each part's interval and basis."
-        )
+        show.section(f"Causes by {by}", f"The selected models together. {basis}")
         shares = failures.cause_shares(view, (by,))
         show.chart(Figure(bars.cause_bars(shares, by), shares), f"by-{by}", links.to_turns(by, "cause"))
 
@@ -105,6 +104,8 @@ with left:
     floor = failures.noise_floor(view)
     for _, row in floor.iterrows():
         st.markdown(f"First turns flip against their **{row['twin']}** twin: {phrases.rate(row)}")
+    if len(floor) and not floor["hits"].any():
+        show.note("Where a twin repeats the very same response and shares its grade, no flip can show.")
     if floor.empty:
         show.needs("This needs single or gold twins of first turns.")
 with right:

@@ -6,4 +6,4 @@ SECTIONS = {"Agreement": audit.agreement, "Biases": audit.biases, "Jury": audit.
 
 view = session.view()
 show.heading("Judges", "Can the judge be trusted?")
-SECTIONS[links.tabs("Audit", "audit", list(SECTIONS), resets=["mode"])](view)
+SECTIONS[links.tabs("Audit", "audit", list(SECTIONS), resets=["mode", "where"])](view)

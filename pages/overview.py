@@ -64,8 +64,7 @@ with right:
     rings = published.by_category(view.benchmark, references) if axis == "category" else None
     show.chart(figures.profile(view, models, axis, rings), "radar", links.to_turns("model", axis))
 
-show.section(
-    f"Score by {axis}",
-    f"Orange is below the pass mark of {view.pass_mark:g}, blue above. Hover for the interval.",
-)
-show.chart(figures.heatmap(view, axis), "heatmap", links.to_turns("model", axis))
+with left if len(board) <= 3 else st.container():  # A short leaderboard leaves room under it.
+    colours = f"Orange is below the pass mark of {view.pass_mark:g}, blue above. Hover for the interval."
+    show.section(f"Score by {axis}", colours)
+    show.chart(figures.heatmap(view, axis), "heatmap", links.to_turns("model", axis))

@@ -21,9 +21,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         if len(turns) > 1
         else None
     )
-    method = links.tabs(
-        "Method", "method", list(METHODS), format_func=METHODS.get, label_visibility="visible"
-    )
+    method = links.choice("Method", "method", list(METHODS), format_func=METHODS.get, width=170)
     controlled = links.switch(
         "Style control",
         "style",

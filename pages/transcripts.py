@@ -33,7 +33,7 @@ if not turns:
     st.stop()
 
 waiting = browsing.unreviewed(view, found.matches, found.order)
-with st.container(horizontal=True, vertical_alignment="center"):
+with st.container(horizontal=True, vertical_alignment="center", key="toolbar"):
     category = view.whole.turns.loc[turns[0].row, "category"]
     st.markdown(
         f"**Dialogue {escape(dialogue)}** &nbsp; :gray[{escape(f'{model} · {category}')}]", width="stretch"

@@ -149,6 +149,7 @@ def ratings(view: View, table: pd.DataFrame) -> Figure:
     labelled = table.assign(
         name=[f"{rank}. {model}" for rank, model in zip(table["rank"], table["model"], strict=True)]
     )
+    labelled = labelled if table["low"].notna().any() else labelled.drop(columns=["low", "high"])
     colours = dict(zip(labelled["name"], table["model"].map(model_colours(view.results)), strict=True))
     return Figure(dots.dots(labelled, "name", "rating", "Rating", colours=colours, form=".0f"), table)
 

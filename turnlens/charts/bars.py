@@ -26,10 +26,7 @@ def cause_bars(
         data["basis"] = [", ".join(f"{basis[2:]} {n:,}" for basis, n in row.items() if n) for row in counts]
     names = [str(each) for each in (data["name"].unique() if order is None else order)]
     top = max(int(data["end"].max()), 1)
-    y = alt.Y(
-        "name:N", sort=names, axis=style.name_axis(), scale=alt.Scale(paddingInner=0.25, paddingOuter=0.1)
-    )
-    base = alt.Chart(data).encode(y=y)
+    base = alt.Chart(data).encode(y=style.rows("name", names, paddingInner=0.25, paddingOuter=0.1))
     causes = [cause for cause in style.CAUSE_COLOURS if cause in set(data["cause"])]
     axis = alt.Axis(title=unit, tickMinStep=1, tickCount=6, format=",d")
     bars = base.mark_bar(cursor="pointer").encode(

@@ -34,7 +34,11 @@ def lines(
         ),
         color=style.colour("series", colours, names, with_legend=len(names) > 1),
     )
-    y = alt.Y("value:Q", title=title, scale=alt.Scale(domain=list(domain)) if domain else alt.Scale())
+    y = alt.Y(
+        "value:Q",
+        title=title,
+        scale=alt.Scale(domain=list(domain), zero=False, nice=False) if domain else alt.Scale(),
+    )
     tips = style.tooltips(
         data, series=series.capitalize(), x=x.capitalize(), shown=title, interval="95% interval", n="n"
     )

@@ -45,14 +45,18 @@ def dots(
     if "n" in table:
         data["n"] = [f"{count:,.0f}" for count in table["n"].fillna(0)]
         data["note"] += "  ·  n " + data["n"]
+    if "low" in data:
+        data["note"] += np.where(data["low"].isna() & data["value"].notna(), "  ·  no interval", "")
     groups, names = list(data["group"].unique()), list(data["name"].unique())
-    step = 16 if series else 20 if len(names) > 15 else 30 if len(names) > 4 else 38
+    step = 16 if series else _step(len(names))
 
-    base = alt.Chart(data).encode(y=alt.Y("name:N", sort=names, axis=style.name_axis(grid=False)))
+    base = alt.Chart(data).encode(y=style.rows("name", names))
     if series:
-        base = base.encode(yOffset=alt.YOffset("group:N", sort=groups))
+        base = base.encode(yOffset=alt.YOffset("group:N", scale=alt.Scale(domain=groups)))
     scale = alt.Scale(domain=list(domain)) if domain else alt.Scale(zero=False, padding=12)
-    axis = alt.Axis(title=title, grid=True, tickCount=5, format="%" if "%" in form else "~g")
+    axis = alt.Axis(
+        title=title, grid=True, tickCount=5, format="%" if "%" in form else "~f", labelFlush=False
+    )
     palette = colours or (style.colours_of(groups) if series else dict.fromkeys(groups, style.BLUE))
     colour = style.colour("group", palette, groups, with_legend=bool(series or colour_by))
     mark = base.mark_bar(clip=True, height=12) if bars else base.mark_circle(size=90, opacity=1)
@@ -80,8 +84,8 @@ def dumbbell(
     data = style.frame(table, name=name, start=start, end=end)
     data["note"] = [f"{a:.2f} → {b:.2f}" for a, b in zip(data["start"], data["end"], strict=True)]
     names = list(data["name"])
-    base = alt.Chart(data).encode(y=alt.Y("name:N", sort=names, axis=style.name_axis(grid=False)))
-    axis = alt.Axis(title=f"○ {start_label}     ● {end_label}", grid=True, tickCount=5)
+    base = alt.Chart(data).encode(y=style.rows("name", names))
+    axis = alt.Axis(title=f"○ {start_label}     ● {end_label}", grid=True, tickCount=5, labelFlush=False)
     x = alt.X("start:Q", scale=alt.Scale(domain=list(domain)), axis=axis)
     colour = style.colour("name", colours, names)
     tips = style.tooltips(data, name=name.capitalize(), note=f"{start_label} → {end_label}")
@@ -93,17 +97,21 @@ def dumbbell(
             x=alt.value("width"), text="note:N"
         ),
         style.clickable(base.mark_rect(opacity=0.001, cursor="pointer").encode(tooltip=tips)),
-    ).properties(height=alt.Step(20 if len(names) > 15 else 30 if len(names) > 4 else 38))
+    ).properties(height=alt.Step(_step(len(names))))
 
 
 def _references(references: Mapping[str, float]) -> list[Chart]:
     """Dashed lines, with their names stepped so that near ones do not collide."""
-    if not references:
-        return []
-    data = pd.DataFrame({"label": list(references), "value": list(references.values())}).sort_values("value")
-    data["rise"] = -6 - 13 * np.arange(len(data))
-    base = alt.Chart(data).encode(x="value:Q", y=alt.Y("rise:Q", scale=None))
-    return [
-        base.mark_rule(color=style.GREY, strokeDash=[4, 3]).encode(y2=alt.value("height")),
-        base.mark_text(align="right", dx=-3, dy=3, color=style.GREY, fontSize=11).encode(text="label:N"),
-    ]
+    layers = []
+    for place, (name, value) in enumerate(sorted(references.items(), key=lambda item: item[1])):
+        data = pd.DataFrame({"label": [name], "value": [value]})
+        base = alt.Chart(data).encode(x="value:Q", y=alt.value(-8 - 13 * place))
+        layers += [
+            base.mark_rule(color=style.GREY, strokeDash=[4, 3]).encode(y2=alt.value("height")),
+            base.mark_text(align="right", dx=-3, dy=3, color=style.GREY, fontSize=11).encode(text="label:N"),
+        ]
+    return layers
+
+
+def _step(rows: int) -> int:
+    return 20 if rows > 15 else 28 if rows > 8 else 36

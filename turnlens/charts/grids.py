@@ -14,6 +14,7 @@ from turnlens.schema import Scale
 
 Ramp = tuple[list[float], list[str]]  # Values, and the colour at each.
 _MOST_LABELLED_COLUMNS = 20
+_LABEL_CHARACTERS = 26
 
 
 def diverging(middle: float, reach: float) -> Ramp:
@@ -54,18 +55,19 @@ def heatmap(
         for name in (style.names_in(table[column].sort_values()).unique() if columns is None else columns)
     ]
     down = [str(name) for name in (data["y"].unique() if rows is None else rows)]
-    upright = len(across) * max(map(len, across), default=0) <= 60 or max(map(len, across)) <= 3
-    x_axis = style.name_axis(
-        orient="top", labelAngle=0 if upright else -35, title=column_title, **style.short_labels(24)
-    )
+    x_axis = _column_axis(across, len(across), orient="top", title=column_title)
     base = alt.Chart(data).encode(
-        x=alt.X("x:N", sort=across, axis=x_axis, scale=alt.Scale(paddingInner=0.04)),
-        y=alt.Y("y:N", sort=down, axis=style.name_axis(), scale=alt.Scale(paddingInner=0.08)),
+        x=alt.X(
+            "x:N", axis=x_axis, scale=alt.Scale(domain=across, paddingInner=min(0.06, len(across) / 250))
+        ),
+        y=style.rows("y", down, paddingInner=0.08),
     )
     titles = {"y": row.capitalize(), "x": column.capitalize(), "shown": value.capitalize()}
     tips = style.tooltips(data, **titles, interval="95% interval", n="n")
     layers = [
-        style.clickable(base.mark_rect(cursor="pointer", cornerRadius=2).encode(_fill(ramp), tooltip=tips))
+        style.clickable(
+            base.mark_rect(cursor="pointer", cornerRadius=2, invalid="show").encode(_fill(ramp), tooltip=tips)
+        )
     ]
     roomy = "n" in data and len(down) <= 20 and len(across) <= 12
     if len(across) <= _MOST_LABELLED_COLUMNS:
@@ -89,14 +91,13 @@ def score_grid(cells: pd.DataFrame, scale: Scale, pass_mark: float, slots: int) 
     states = np.where(cells["unscored"] > 0, "unscored", "not graded")
     data["state"] = np.where(data["value"].isna(), states, [f"{score:.3g}" for score in data["value"]])
     data["shown"] = np.where(
-        data["value"].isna(), np.where(states == "unscored", "?", ""), [f"{s:.2g}" for s in data["value"]]
+        data["value"].isna(),
+        np.where(states == "unscored", "?", ""),
+        [f"{round(s, 1):g}" for s in data["value"]],
     )
     across = list(data["x"].unique())
     blanks = [" " * (count + 1) for count in range(slots - len(across))]
-    angle = 0 if max(map(len, across)) <= 3 else -40
-    axis = style.name_axis(
-        labelAngle=angle, labelFontSize=11, labelOverlap=not angle, labelPadding=4, **style.short_labels(22)
-    )
+    axis = _column_axis(across, slots, labelFontSize=11, labelPadding=4)
     base = alt.Chart(data).encode(
         x=alt.X("x:N", axis=axis, scale=alt.Scale(domain=across + blanks, paddingInner=0.08)),
         y=alt.Y(
@@ -104,18 +105,31 @@ def score_grid(cells: pd.DataFrame, scale: Scale, pass_mark: float, slots: int) 
         ),
     )
     ramp = style.score_colours(scale, pass_mark)
-    faded = alt.condition("datum.matches", alt.value(1), alt.value(0.3))
+    faded = alt.condition("datum.matches", alt.value(1), alt.value(0.2))
     tips = style.tooltips(data, x="Dialogue", y="Turn", state="Score")
-    squares = base.mark_rect(cursor="pointer", cornerRadius=2).encode(
+    squares = base.mark_rect(cursor="pointer", cornerRadius=2, invalid="show").encode(
         _fill(ramp), opacity=faded, tooltip=tips
     )
     return alt.layer(
         style.clickable(squares),
-        base.mark_text(fontSize=10.5).encode(text="shown:N", color=_ink(ramp), opacity=faded),
+        base.mark_text(fontSize=alt.expr(f"min(11, width / {slots} / 1.7)")).encode(
+            text="shown:N", color=_ink(ramp)
+        ),
         base.transform_filter("datum.open").mark_rect(
             filled=False, stroke=style.INK, strokeWidth=2, cornerRadius=2
         ),
     ).properties(height=alt.Step(22 if data["y"].nunique() <= 6 else 16))
+
+
+def _column_axis(names: Sequence[str], slots: int, **settings: object) -> alt.Axis:
+    """Labels slant only when the chart is too narrow for them."""
+    needed = slots * (min(max(map(len, names), default=0), _LABEL_CHARACTERS) * 6.3 + 4)
+    angle = alt.expr(f"width >= {needed} ? 0 : width >= {slots * 19} ? -40 : -90")
+    slanted = "left" if settings.get("orient") == "top" else "right"
+    align = alt.expr(f"width >= {needed} ? 'center' : '{slanted}'")
+    return style.name_axis(
+        labelAngle=angle, labelAlign=align, **style.short_labels(_LABEL_CHARACTERS), **settings
+    )
 
 
 def _fill(ramp: Ramp) -> alt.Fill:
@@ -127,6 +141,7 @@ def _fill(ramp: Ramp) -> alt.Fill:
 def _ink(ramp: Ramp) -> alt.ColorValue:
     """White on the dark ends of the ramp."""
     stops = ramp[0]
-    low, high = stops[0] + 0.3 * (stops[1] - stops[0]), stops[-1] - 0.35 * (stops[-1] - stops[-2])
+    low, high = stops[0] + 0.3 * (stops[1] - stops[0]), stops[-1] - 0.45 * (stops[-1] - stops[-2])
     test = f"isValid(datum.value) && (datum.value < {low} || datum.value > {high})"
-    return alt.ColorValue("#1b1f24", condition={"test": test, "value": "#ffffff"})
+    faded = {"test": "datum.matches === false", "value": style.GREY}
+    return alt.ColorValue("#1b1f24", condition=[faded, {"test": test, "value": "#ffffff"}])

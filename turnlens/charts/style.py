@@ -58,12 +58,29 @@ def short_labels(most: int = 30) -> dict[str, Any]:
 
 def name_axis(**settings: Any) -> alt.Axis:
     defaults = {"title": None, "ticks": False, "domain": False, "labelPadding": 8, "labelOverlap": False}
-    return alt.Axis(**defaults | short_labels() | {"labelColor": INK, "labelFontSize": 12} | settings)
+    return alt.Axis(
+        **defaults | short_labels() | {"labelColor": INK, "labelFontSize": 12, "labelFlush": False} | settings
+    )
+
+
+def rows(field: str, names: Sequence[object], **scale: float) -> alt.Y:
+    return alt.Y(f"{field}:N", scale=alt.Scale(domain=list(names), **scale), axis=name_axis(grid=False))
 
 
 def legend(names: Sequence[str]) -> alt.Legend:
     columns = 2 if max(map(len, names), default=0) > 14 else 3
-    return alt.Legend(title=None, orient="bottom", columns=columns, symbolOpacity=1, **short_labels())
+    return alt.Legend(
+        title=None,
+        orient="bottom",
+        columns=columns,
+        symbolOpacity=1,
+        symbolType="circle",
+        symbolSize=90,
+        rowPadding=3,
+        offset=6,
+        labelFontSize=12,
+        **short_labels(),
+    )
 
 
 def colour(field: str, colours: Colours, names: Sequence[str], *, with_legend: bool = False) -> alt.Color:
@@ -98,7 +115,7 @@ def interval_text(table: pd.DataFrame, form: str) -> list[str]:
 
 
 def number(value: float, form: str) -> str:
-    return "–" if pd.isna(value) else format(value, form).replace("-", "−")
+    return "–" if pd.isna(value) else format(value, form.replace(".", "z.")).replace("-", "−")
 
 
 def tooltips(table: pd.DataFrame, **titles: str) -> list[alt.Tooltip]:

@@ -78,8 +78,8 @@ def settings(view: View) -> list[str]:
 def axes(view: View) -> list[str]:
     """The columns that can stand in for category on a radar."""
     further = further_columns(view.results.tables.turns)
-    usable = [name for name in further if 1 < len(present(view.column(name, view.multi))) <= _MOST_VALUES]
-    return ["category", *usable]
+    values = {name: set(present(view.column(name, view.multi))) - {"True", "False"} for name in further}
+    return ["category", *(name for name in further if 1 < len(values[name]) <= _MOST_VALUES)]
 
 
 def matching(view: View, criteria: Criteria) -> pd.DataFrame:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import pandas as pd
 import streamlit as st
 
@@ -20,7 +22,7 @@ from turnlens.ui import ballots, links, session, show
 _PAIR = {"judge_a": "Judge", "judge_b": "Other judge"}
 _AGREEMENT = {
     "n": show.number("n", "localized"),
-    "agreement": show.number("Agree", "percent"),
+    "agreement": "Agree",
     "kappa": show.number("Kappa"),
     "reading": "Reading",
 }
@@ -64,7 +66,13 @@ def agreement(view: View) -> None:
         "offset": show.number("Offset (other − judge)", "%+.2f"),
     }
     columns = _PAIR | ({by: by.capitalize()} if by else {}) | _AGREEMENT | (further if mode == SCORES else {})
-    show.table(table.round({"agreement": 3}), "agreement", columns, height=600)
+    show.table(
+        _in_percent(table),
+        "agreement",
+        columns,
+        lambda row: _between(row["judge_a"], row["judge_b"]),
+        height=600,
+    )
     _disagreements(view, mode)
 
 
@@ -77,16 +85,27 @@ def _kappa_matrix(table: pd.DataFrame) -> None:
             .sort_values(list(_PAIR))
         )
         cells = cells.rename(columns={"judge_a": "judge", "judge_b": "other"})
-        show.chart(
-            Figure(grids.heatmap(cells, "judge", "other", "kappa", grids.diverging(0.6, 0.6)), cells), "kappa"
-        )
+        chart = grids.heatmap(cells, "judge", "other", "kappa", grids.diverging(0.6, 0.6))
+        show.chart(Figure(chart, cells), "kappa", lambda row: _between(row["judge"], row["other"]))
+
+
+def _between(*judges: str) -> None:
+    links.stay(where=[f"judge:{judge}" for judge in judges], item=None)
 
 
 def _disagreements(view: View, mode: str) -> None:
+    with st.container(key="dialogues"):
+        show.section(
+            "The sharpest disagreements", "Click a row to read it, or two judges above to see theirs."
+        )
+    with st.container(horizontal=True):
+        if judges := tuple(judge for _, judge in links.where(["judge"])):
+            view = view.results.view(replace(view.selection, judges=judges))
+            show.scroll_to("dialogues", judges)
     sharpest = judging.disagreements(view, mode)
     if sharpest.empty:
+        show.needs("These judges never take opposite sides.")
         return
-    show.section("The sharpest disagreements", "Click a row to read it.")
     place = {"dialogue_id": "Dialogue", "turn": "Turn"}
     if mode == SCORES:
         ends = {
@@ -129,7 +148,7 @@ def biases(view: View) -> None:
             with column:
                 show.section(measure.title, measure.meaning)
                 form, domain = (".1%", [0, 1]) if measure.is_rate else ("+.2f", None)
-                title = f"The line at {measure.unbiased:{'.0%' if measure.is_rate else 'g'}} is no bias"
+                title = f"{measure.title}; the line is neutral"
                 show.chart(
                     Figure(
                         dots.dots(
@@ -209,7 +228,7 @@ def drift(view: View) -> None:
             "low": show.number("95% low", "%+.2f"),
             "high": show.number("95% high", "%+.2f"),
         }
-        show.table(retest.round({"agreement": 3}), "retest", {"judge": "Judge"} | _AGREEMENT | offsets)
+        show.table(_in_percent(retest), "retest", {"judge": "Judge"} | _AGREEMENT | offsets)
     else:
         show.needs("Retest needs responses, with their text, that one judge graded more than once.")
 
@@ -243,10 +262,14 @@ def drift(view: View) -> None:
                     value,
                 )
     show.table(
-        table.round({"agreement": 3}),
+        _in_percent(table),
         "periods",
         {"period": "From", "offset": show.number("Offset", "%+.2f")} | _AGREEMENT,
     )
+
+
+def _in_percent(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(agreement=[style.number(share, ".1%") for share in table["agreement"]])
 
 
 def _mode(modes: list[str]) -> str:

@@ -53,7 +53,7 @@ def browse(view: View, votes: pd.DataFrame, key: str) -> None:
                     else ""
                 )
                 st.markdown(
-                    f"**{escape(vote[f'model_{side}'])}**{score}{' :blue-badge[wins]' * (vote['winner'] == wins)}"
+                    f"**{escape(vote[f'model_{side}'])}**{score}{' :blue-badge[wins]' if vote['winner'] == wins else ''}"
                 )
                 with st.chat_message("assistant", avatar=":material/smart_toy:"):
                     show.text(texts[f"@response_{side}"] or "(no text)")

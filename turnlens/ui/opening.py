@@ -5,6 +5,7 @@ from __future__ import annotations
 import pandas as pd
 import streamlit as st
 
+from turnlens.analysis import phrases
 from turnlens.cli.options import pairs
 from turnlens.errors import TurnlensError
 from turnlens.loaders import notices
@@ -18,7 +19,7 @@ _ICONS = {
     notices.WARNING: ":orange-badge[warning]",
     notices.INFO: ":gray-badge[info]",
 }
-_MOST_LISTED = 25
+_MOST_LISTED, _MOST_OPEN = 25, 5
 
 
 def form() -> None:
@@ -77,14 +78,21 @@ def form() -> None:
 
 
 def load_report(report: pd.DataFrame) -> None:
-    if not (report["level"] != notices.INFO).any():
+    is_info = report["level"] == notices.INFO
+    if is_info.all():
         st.success("No errors and no warnings.", icon=":material/check_circle:")
+    _notices(report[~is_info], "problems")
+    if is_info.any():
+        title = f"{phrases.count(is_info.sum(), 'note')} on what was assumed or passed over"
+        with st.expander(title, expanded=bool(is_info.sum() <= _MOST_OPEN)):
+            _notices(report[is_info], "notes")
+
+
+def _notices(report: pd.DataFrame, key: str) -> None:
     if len(report) > _MOST_LISTED:
-        show.table(report, "notices", {name: name.capitalize() for name in report.columns})
+        show.table(report, key, {name: name.capitalize() for name in report.columns})
     elif len(report):
-        st.markdown(
-            "  \n".join(
-                f"{_ICONS[notice['level']]} {escape(notices.describe(notice))}"
-                for notice in report.to_dict("records")
-            )
+        lines = (
+            f"{_ICONS[row['level']]} {escape(notices.describe(row))}" for row in report.to_dict("records")
         )
+        st.markdown("  \n".join(lines))

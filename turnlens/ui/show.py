@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any, NoReturn
 
 import pandas as pd
@@ -20,18 +21,21 @@ OnClick = Callable[[pd.Series], None]
 
 PAGE_ROWS = 200
 _LONGEST_RENDERED = 30_000
+_SCROLL = Path(__file__).with_name("scroll.js").read_text()
 _DIFF_TAGS = {diff.SAME: "span", diff.REMOVED: "del", diff.ADDED: "ins"}
 
 
 def heading(title: str, question: str) -> None:
-    st.title(title, anchor=False)
-    st.caption(escape(question))
+    with st.container(gap=None):
+        st.title(title, anchor=False)
+        st.caption(escape(question))
 
 
 def section(title: str, caption: str = "") -> None:
-    st.subheader(escape(title), anchor=False)
-    if caption:
-        st.caption(escape(caption))
+    with st.container(gap=None):
+        st.subheader(escape(title), anchor=False)
+        if caption:
+            st.caption(escape(caption))
 
 
 def note(message: str) -> None:
@@ -77,17 +81,8 @@ def scroll_to(key: str, occasion: object) -> None:
     if st.session_state.get("scrolled") != (key, occasion):
         st.session_state["scrolled"] = (key, occasion)
         st.session_state["scrolls"] = st.session_state.get("scrolls", 0) + 1
-    # Charts above it take a moment to reach their height, so the position is held until the user acts.
-    script = f"""<script>(() => {{
-        const token = "{key}-{st.session_state["scrolls"]}";
-        if (window.turnlensScrolled === token) return;
-        window.turnlensScrolled = token;
-        const hold = setInterval(() => document.querySelector(".st-key-{key}")?.scrollIntoView({{block: "start"}}), 100);
-        const release = () => clearInterval(hold);
-        setTimeout(release, 2500);
-        for (const name of ["wheel", "pointerdown", "keydown"]) addEventListener(name, release, {{once: true}});
-    }})()</script>"""
-    st.html(script, unsafe_allow_javascript=True)
+    call = f'({_SCROLL})("{key}", {st.session_state["scrolls"]})'
+    st.html(f"<script>{call}</script>", unsafe_allow_javascript=True)
 
 
 def chart(figure: Figure, key: str, on_click: OnClick | None = None) -> None:

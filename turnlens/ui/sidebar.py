@@ -21,7 +21,8 @@ def draw(results: Results) -> None:
     if st.session_state.pop("clear_selection", False):
         _clear()
         st.session_state["benchmark"] = results.benchmarks[0]
-    unknown = []
+    linked = [] if "selection" in st.session_state else st.query_params.get_all("benchmark")
+    unknown = [name for name in linked if name not in results.benchmarks]
     with st.sidebar:
         st.markdown(f"**{escape(session.opened().title)}**")
         if list(session.opened().paths) == [SAMPLE]:
@@ -38,7 +39,12 @@ def draw(results: Results) -> None:
             if key not in st.session_state:
                 unknown += [name for name in st.query_params.get_all(key) if name and name not in options]
             picked = st.multiselect(
-                label, options, key=key, bind="query-params", placeholder=f"All {len(options)}", wrap=True
+                label,
+                options,
+                key=key,
+                bind="query-params",
+                placeholder=options[0] if len(options) == 1 else f"All {len(options)}",
+                wrap=True,
             )
             chosen[key] = tuple(name for name in options if name in picked)
         st.session_state["selection"] = Selection(

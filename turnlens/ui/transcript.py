@@ -22,7 +22,7 @@ _CAUSE_BADGES = {
     "judge_error": "green",
 }
 _DISPUTED = "The GPT-4 reference answer to this question is disputed (FastChat pull request 3158)."
-_LONG_PROMPT = 1500
+_LONG_TEXT = 1500
 
 
 def chat(
@@ -30,19 +30,20 @@ def chat(
 ) -> None:
     """`controls` draws what a user can do with a turn that has a cause."""
     if turns[0].system:
-        with st.expander("System prompt"):
+        with st.expander("System prompt", type="compact"):
             show.text(turns[0].system, raw=raw)
     for turn in turns:
         is_focus = turn.turn == focus
         with st.container(border=True, key=turn_key(turn.turn, focus)):
+            st.markdown(f"**Turn {turn.turn}** &nbsp; {badges(view, turn)}")
             said, verdict = st.columns([3, 2], gap="medium")
             with said:
                 prompt(turn, raw=raw)
                 response(turn, raw=raw)
                 reference(turn, raw=raw)
             with verdict:
-                st.markdown(f"**Turn {turn.turn}** &nbsp; {badges(view, turn)}")
-                judgment(turn, raw=raw)
+                with st.container(key=f"verdict-{turn.turn}"):
+                    judgment(turn, raw=raw)
                 if turn.cause and turn.cause.origin_turn:
                     origin = turn.cause.origin_turn
                     st.button(
@@ -75,7 +76,7 @@ def badges(view: View, turn: Turn) -> str:
 
 def prompt(turn: Turn, *, raw: bool) -> None:
     if turn.prompt:
-        tall = len(turn.prompt) > _LONG_PROMPT
+        tall = len(turn.prompt) > _LONG_TEXT
         with (
             st.chat_message("user", avatar=":material/person:"),
             st.container(height=260 if tall else "content", border=False),
@@ -104,13 +105,13 @@ def reference(turn: Turn, *, raw: bool) -> None:
 
 
 def judgment(turn: Turn, *, raw: bool) -> None:
-    """The grades with their rationales, then the cause. Past two grades, the rest are folded."""
+    """The grades with their rationales, then the cause. Of three grades or more, only one starts open."""
     for place, grade in enumerate(
         sorted(turn.grades, key=lambda grade: (not grade.counts, grade.score if turn.failed else 0))
     ):
         score = "no score" if math.isnan(grade.score) else f"gave {phrases.score(grade.score)}"
         title = escape(f"{grade.judge} {score}" + (f" ({grade.remark})" if grade.remark else ""))
-        folded = place >= 2 or (place and not grade.counts)
+        folded = place > 0 and (len(turn.grades) > 2 or not grade.counts)
         with st.expander(title, type="compact") if folded else st.container(gap="xxsmall"):
             if not folded:
                 st.caption(f":material/gavel: {title}")
@@ -154,18 +155,18 @@ def side_by_side(
                 prompt(found[0], raw=raw)
             with st.container(key=f"narrow-{number}"):
                 columns = st.columns(len(row), gap="medium")
+            # Long responses scroll in boxes of one height, so that the rationales stand level and in view.
+            tall = any(len(turn.response) + 50 * turn.response.count("\n") > _LONG_TEXT for turn in found)
             for column, (model, turn) in zip(columns, row.items(), strict=True):
                 with column:
-                    st.markdown(
-                        f"**{escape(model)}** &nbsp; {badges(view, turn) if turn else ':gray-badge[no such turn]'}"
-                    )
-                    if turn:
-                        if not same_prompt:
-                            prompt(turn, raw=raw)
-                        response(
-                            turn,
-                            raw=raw,
-                            against=base.response if diff and base and turn is not base else None,
-                        )
-                        judgment(turn, raw=raw)
+                    marks = badges(view, turn) if turn else ":gray-badge[no such turn]"
+                    st.markdown(f"**{escape(model)}** &nbsp; {marks}")
+                    if turn is None:
+                        continue
+                    if not same_prompt:
+                        prompt(turn, raw=raw)
+                    against = base.response if diff and base and turn is not base else None
+                    with st.container(height=380 if tall else "content", border=tall):
+                        response(turn, raw=raw, against=against)
+                    judgment(turn, raw=raw)
             reference(found[0], raw=raw)

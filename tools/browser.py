@@ -1,0 +1,85 @@
+"""Drive the real app in Chromium. The browser tests, the benchmarks and the screenshots share this."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from playwright.sync_api import Browser, Page, sync_playwright
+
+_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+# The script has run, no element is left over from the last run, and every chart is drawn.
+_SETTLED = """() => document.querySelector('[data-testid=stApp]')?.dataset.testScriptState === 'notRunning'
+    && document.querySelector('[data-testid=stMain] :is(h1, [data-testid=stAlert])')
+    && !document.querySelector('[data-stale=true], [data-testid=stSkeleton]')
+    && [...document.querySelectorAll('[data-testid=stVegaLiteChart], [data-testid=stPlotlyChart]')]
+        .every(chart => chart.querySelector('svg.marks, svg.main-svg'))"""
+
+
+@dataclass(frozen=True)
+class App:
+    url: str
+    pid: int
+
+
+def chromium_path() -> str | None:
+    names = (os.environ.get("CHROMIUM"), "chromium", "chromium-browser", "google-chrome")
+    return next((path for name in names if name and (path := shutil.which(name))), None)
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium_path(), args=_QUIET)
+
+
+@contextmanager
+def serve(*words: object, python: str = sys.executable, wait: float = 120) -> Iterator[App]:
+    """Run `turnlens WORDS` on a free port, from a folder that is not the checkout."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    url = f"http://127.0.0.1:{port}"
+    command = [python, "-m", "turnlens", *map(str, words), "--port", str(port), "--no-browser"]
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with tempfile.TemporaryDirectory() as folder:
+        process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+        try:
+            deadline = time.monotonic() + wait
+            while True:
+                try:
+                    direct.open(f"{url}/_stcore/health", timeout=5).close()
+                    break
+                except OSError:
+                    if process.poll() is not None or time.monotonic() > deadline:
+                        raise RuntimeError(f"The app did not start: {command}") from None
+                    time.sleep(0.1)
+            yield App(url, process.pid)
+        finally:
+            process.kill()
+            process.wait()
+
+
+def settle(page: Page, timeout: float = 120) -> None:
+    page.wait_for_function(_SETTLED, timeout=timeout * 1000)
+
+
+def visit(page: Page, url: str) -> None:
+    page.goto(url)
+    settle(page)
+
+
+def choose(page: Page, label: str, option: str) -> None:
+    """Pick from a select box or a multiselect."""
+    box = page.get_by_role("combobox", name=label).first
+    box.click()
+    box.fill(option)
+    page.get_by_role("option", name=option, exact=True).click()
