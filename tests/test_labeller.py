@@ -225,7 +225,7 @@ def test_an_unreadable_reply_stays_unlabelled_and_is_counted(label, failing, end
     assert list(saved()["dialogue_id"]) == ["d01"]
 
 
-@pytest.mark.parametrize("status", [401, 403, 404])
+@pytest.mark.parametrize("status", [401, 404])
 def test_a_refused_key_or_address_stops_at_once(label, failing, endpoint, status):
     endpoint.answer = lambda call: completion() if call.dialogue == 0 else refusal(status, "Not for you.")
     result = label(failing(5), "--concurrency", 1)

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 import turnlens
-from turnlens.export import WRITERS
 from turnlens.labels import BY_MODEL, BY_PERSON
 from turnlens.queries import failures
 
@@ -110,7 +109,7 @@ def test_of_several_judges_the_harshest_rationale_is_read(jsonl):
     assert found(results, ["cause"], judge="mild") == [("capability",)]
 
 
-@pytest.mark.parametrize("kind", WRITERS)
+@pytest.mark.parametrize("kind", ["json", "csv", "parquet"])
 def test_an_export_carries_labels_and_their_basis(jsonl, run, tmp_path, kind):
     path, output = jsonl([row for name in "abc" for row in dialogue(name, 9, 2)]), tmp_path / f"out.{kind}"
     results = turnlens.load(path)
