@@ -1,1 +1,1 @@
-"""Files in, tables out. `pipeline.load_tables` is the way in; `formats` picks a format for each record."""
+"""Files in, tables out. `pipeline.load` is the way in; `formats` picks a format for each record."""

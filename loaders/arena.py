@@ -7,14 +7,14 @@ import re
 from functools import lru_cache
 
 from turnlens.loaders.json_records import Record
-from turnlens.loaders.notices import BadRecord
+from turnlens.loaders.notices import INFO, BadRecord
 from turnlens.loaders.sink import VOTES, Row, Sink
 
 from turnlens.loaders import table, values
 from turnlens.schema import A_WINS, B_WINS, NO_VERDICT, TIE
 
 _ONE_HOT = {"winner_model_a": A_WINS, "winner_model_b": B_WINS, "winner_tie": TIE}
-_KNOWN = table.COLUMNS | {*_ONE_HOT, "question_id", "tstamp", "conversation_a", "conversation_b"}
+_KNOWN = table.VOTE_COLUMNS | {*_ONE_HOT, "question_id", "tstamp", "conversation_a", "conversation_b"}
 _RATER = re.compile(r"(expert|author)_\d+|(arena_user)_.+")
 _BETWEEN_TURNS = "\n\n---\n\n"
 _TEXTS = ("prompt", "response_a", "response_b")
@@ -27,7 +27,7 @@ def accepts(record: Record) -> bool:
 
 def read(record: Record, sink: Sink) -> None:
     get = record.get
-    if table.accepts(record) and not values.name(record["model_a"], "model_a"):
+    if table.accepts(record) and not values.name(record["model_a"], "model_a") and get("model"):
         table.read(record, sink)  # One sheet can hold both turns and votes.
         return
     turn = None if values.missing(get("turn")) else values.turn(get("turn"))
@@ -77,9 +77,10 @@ def _judge(record: Record, sink: Sink) -> Row:
     judge = values.name(given[0] if isinstance(given, list) and given else given, "judge")
     rater = values.name(record.get("rater"), "rater")
     if judge is None:
-        sink.note("info", f"The votes name no judge, so the file's name stands in: {sink.location.stem}.")
-        return {"judge": sink.location.stem, "rater": rater}
-    sink.seen["vote judge"] += 1
+        judge = sink.location.stem
+        sink.note(INFO, f"The votes name no judge, so the file's name stands in: {judge}.")
+    else:
+        sink.seen["vote judge"] += 1
     if match := _RATER.fullmatch(judge):
         return {"judge": match[1] or match[2], "rater": rater or judge}
     return {"judge": judge, "rater": rater}
@@ -109,5 +110,14 @@ def _said(conversation: object, role: str, turns: int | None) -> object:
     if not isinstance(conversation, list):
         return conversation if role == "assistant" else None
     messages = [message for message in conversation if isinstance(message, dict)]
-    said = [str(message.get("content") or "") for message in messages if message.get("role") == role]
+    said = [_content(message.get("content")) for message in messages if message.get("role") == role]
     return _BETWEEN_TURNS.join(said[:turns])
+
+
+def _content(content: object) -> str:
+    """Later Arena releases give a message as a list of parts, some of them images."""
+    if isinstance(content, list):
+        return "\n".join(
+            _content(part.get("text") if isinstance(part, dict) else part) for part in content
+        ).strip()
+    return "" if content is None else str(content)

@@ -70,7 +70,7 @@ def group_numbers(frame: pd.DataFrame, columns: Sequence[str]) -> NDArray[np.int
 
 
 def oldest_first(rows: pd.DataFrame, groups: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Positions that put each group's latest row last: by timestamp if all its rows have one, else as read."""
+    """Positions that put each group's latest row last: by timestamp if all have one, else as read."""
     stamps = rows["timestamp"].to_numpy()
     undated = np.bincount(groups, np.isnan(stamps))[groups] > 0
     return np.lexsort((np.where(undated, 0, stamps), groups))

@@ -23,7 +23,14 @@ TOO_DEEP = "the JSON is nested deeper than the limit of about 900 levels"
 _DECODER = json.JSONDecoder(parse_float=Decimal, strict=False)
 _BETWEEN_RECORDS = re.compile(r"[\s,\[\]]*")
 # An array, or an object that goes on after its first line.
-_SPANS_LINES = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\[\s*[{\]]|\{(?:[^\n]*[^}\s])?[ \t\r]*\n(?!\s*$|\{))")
+_SPANS_LINES = re.compile(
+    rb"""(?:\xef\xbb\xbf)? \s* (?:
+        \[ \s* [{\]]
+        | \{ \s* "\w+" \s* : \s* \[ \s* \n
+        | \{ (?:[^\n]*[^}\s])? [ \t\r]* \n (?! \s*$ | (?:\s*\n)? \{ )
+    )""",
+    re.VERBOSE,
+)
 
 
 def read(stream: IO[bytes], head: bytes) -> Records:
@@ -72,11 +79,14 @@ def _document(stream: IO[bytes]) -> Iterator[tuple[int, Any]]:
         try:
             value, end = _DECODER.raw_decode(text, start)
         except (ValueError, ArithmeticError, RecursionError) as error:
-            yield (
-                getattr(error, "lineno", line),
-                _bad_json(error, "not valid JSON from here to the file's end"),
-            )
-            return
+            # The next record is the next line that opens one at the same depth.
+            indent = text[text.rfind("\n", 0, start) + 1 : start]
+            end = -1 if indent.strip() else text.find(f"\n{indent}{{", start)
+            if end < 0:
+                reason = "not valid JSON from here to the file's end"
+                yield getattr(error, "lineno", line), _bad_json(error, reason)
+                return
+            value = _bad_json(error, "not valid JSON")
         yield line, value
     if text.lstrip().startswith("[") and not text.rstrip().endswith("]"):
         yield line, BadRecord("the array is cut off after this record")
@@ -93,9 +103,11 @@ def _unwrapped(value: Any) -> list[Any]:
     if not isinstance(value, dict) or not value:
         return [value]
     columns = list(value.values())
-    if len(value) > 2 and all(isinstance(c, dict) and c.keys() == columns[0].keys() for c in columns):
-        if "model" in value or "model_a" in value:
+    if len(value) > 2 and ("model" in value or "model_a" in value):
+        if all(isinstance(c, dict) and c.keys() == columns[0].keys() for c in columns):
             return [{key: column[row] for key, column in value.items()} for row in columns[0]]
+        if all(isinstance(c, list) and len(c) == len(columns[0]) for c in columns):
+            return [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)]
     for key in ("results", "data", "rows", "records"):
         inner = value.get(key)
         if isinstance(inner, list) and inner and not {"turn", "winner"} & value.keys():

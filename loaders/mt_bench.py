@@ -9,7 +9,7 @@ from turnlens.loaders.notices import WARNING, BadRecord
 from turnlens.loaders.sink import Row, Sink
 
 from turnlens.loaders import arena, fastchat_prompts, table, values
-from turnlens.schema import A_WINS, B_WINS, DEFAULT_JUDGE, MT_BENCH, MULTI
+from turnlens.schema import A_WINS, B_WINS, DEFAULT_JUDGE, MT_BENCH, MULTI, NO_VERDICT
 
 GRADES, PAIRS = "mt_bench_grades", "mt_bench_pairs"
 QUESTIONS, ANSWERS, REFERENCES = "mt_bench_questions", "mt_bench_answers", "mt_bench_references"
@@ -23,10 +23,15 @@ _RATING = re.compile(
 )
 _RATING_TAIL = 120  # A rationale "ends on" a rating that stands within this many characters of its end.
 _WINNERS = {"model_1": A_WINS, "model_2": B_WINS}
+_FASTCHAT_KEYS = frozenset({"judgment", "user_prompt", "tstamp"})
+_PRINTED_JUDGE = re.compile(r"""[\[(]['"](.+?)['"],? ?['"](.+)['"][\])]""")  # As a saved CSV holds it.
 
 
 def accepts(record: Record) -> bool:
-    return "question_id" in record and "dialogue_id" not in record and _kind(record) is not None
+    kind = _kind(record) if "question_id" in record and "dialogue_id" not in record else None
+    if kind == GRADES:  # A table of the user's own may well have question_id, model and score.
+        return not _FASTCHAT_KEYS.isdisjoint(record) or isinstance(record.get("judge"), list)
+    return kind is not None
 
 
 def read(record: Record, sink: Sink) -> None:
@@ -38,19 +43,16 @@ def read(record: Record, sink: Sink) -> None:
         _read_pair(record, dialogue, sink)
     elif kind == ANSWERS:
         _read_answer(record, dialogue, sink)
-    elif kind == QUESTIONS:
+    else:
         category = values.name(record.get("category"), "category")
         for turn, prompt in enumerate(_turns(record), 1):
             row = {"dialogue_id": dialogue, "turn": turn, "category": category, "@prompt": sink.text(prompt)}
             sink.add(QUESTIONS, row)
-    else:
-        raise BadRecord("judge is not [name, template]")
 
 
 def _kind(record: Record) -> str | None:
     if "model" in record and "score" in record:
-        fastchat = "judgment" in record or "user_prompt" in record or isinstance(record.get("judge"), list)
-        return GRADES if fastchat else None
+        return GRADES
     if "model_1" in record and "model_2" in record and "g1_winner" in record:
         return PAIRS
     return ANSWERS if "choices" in record else QUESTIONS if "turns" in record else None
@@ -59,12 +61,14 @@ def _kind(record: Record) -> str | None:
 def _judgment(record: Record, dialogue: str) -> tuple[Row, str]:
     """What grades and pairwise votes share, and the name of the template."""
     judge = record.get("judge", record.get("judge_model"))
+    if isinstance(judge, str) and (printed := _PRINTED_JUDGE.fullmatch(judge)):
+        judge = list(printed.groups())
     name, template = [*judge, None, None][:2] if isinstance(judge, list) else (judge, None)
     row = {
         "benchmark": MT_BENCH,
         "dialogue_id": dialogue,
         "category": values.name(record.get("category"), "category"),
-        "turn": values.turn(record.get("turn", 1)),
+        "turn": values.turn(record.get("turn", 2 if "multi-turn" in str(template) else 1)),
         "judge": values.name(name, "judge") or DEFAULT_JUDGE,
         "timestamp": table.timestamp(record.get("tstamp")),
     }
@@ -78,7 +82,11 @@ def _read_grade(record: Record, dialogue: str, sink: Sink) -> None:
     _check_rating(score, rationale, sink)
     if seen := fastchat_prompts.seen(record.get("user_prompt"), row["turn"]):
         *earlier, last = (
-            {"@prompt": sink.text(prompt), "@reference": sink.text(reference), **sink.response(response)}
+            {
+                "@prompt": sink.text(prompt),
+                "@reference": sink.text(reference),
+                **_seen_response(response, sink),
+            }
             for prompt, response, reference in zip(seen.prompts, seen.responses, seen.references, strict=True)
         )
         for turn, texts in enumerate(earlier, 1):
@@ -86,6 +94,11 @@ def _read_grade(record: Record, dialogue: str, sink: Sink) -> None:
         row |= last
     grade = {"score": score, "reference_guided": "math" in template, "@rationale": sink.text(rationale)}
     sink.add(GRADES, row | key | grade | {"_graded": True})
+
+
+def _seen_response(response: str, sink: Sink) -> Row:
+    """An empty one is stored too, or an answer file that is newer than the grade would stand in for it."""
+    return sink.response(response) or {"@response": sink.texts.add(b"")}
 
 
 def _check_rating(score: float, rationale: object, sink: Sink) -> None:
@@ -104,9 +117,16 @@ def _read_pair(record: Record, dialogue: str, sink: Sink) -> None:
         if game in record:
             winner = str(record[game])
             row[column] = _WINNERS.get(winner) or arena.verdict(winner)
-    for side in "AB":
-        if seen := fastchat_prompts.seen(record.get("g1_user_prompt"), row["turn"], side):
-            row[f"@response_{side.lower()}"] = sink.text(seen.responses[-1])
+    shown = {"a": ("g1_user_prompt", "A"), "b": ("g1_user_prompt", "B")}
+    if "m1_score" in record:
+        # FastChat graded each answer alone and compared the scores, so there was no second order.
+        shown = {"a": ("g1_user_prompt", ""), "b": ("g2_user_prompt", "")}
+        row["winner_swapped"] = None
+        if not all(values.number(record.get(score)) >= 0 for score in ("m1_score", "m2_score")):
+            row["winner_first"] = NO_VERDICT
+    for side, (prompt, letter) in shown.items():
+        if seen := fastchat_prompts.seen(record.get(prompt), row["turn"], letter):
+            row[f"@response_{side}"] = _seen_response(seen.responses[-1], sink)["@response"]
             if "@prompt" not in row:
                 row["@prompt"] = sink.text(seen.prompts[-1])
     row["@rationale"] = sink.text(record.get("g1_judgment"))

@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import lru_cache
+from itertools import compress
 from pathlib import PurePosixPath
 
 from turnlens.loaders.json_records import Record
@@ -77,8 +79,8 @@ def _run(location: PurePosixPath) -> Run:
     task = location.parent.name
     if task not in _SETTINGS:
         raise BadFile(
-            "MT-Eval's task and model come from the path, <task>/<subtype>_<model>.jsonl, and this file is in "
-            f"none of the folders {', '.join(_SETTINGS)}; open the harness's folder, or upload it as a zip"
+            "MT-Eval's task and model come from the path, <task>/<subtype>_<model>.jsonl, and this file is "
+            f"in none of the folders {', '.join(_SETTINGS)}; open the harness's folder, or upload it as a zip"
         )
     subtypes = [subtype for subtype in _SETTINGS[task] if location.stem.startswith(f"{subtype}_")]
     subtype = max(subtypes, key=len, default="")
@@ -92,8 +94,12 @@ def _read_dialogue(record: Record, sink: Sink) -> None:
     conv = record["conv"]
     if not (isinstance(conv, list) and all(isinstance(turn, dict) for turn in conv)):
         raise BadRecord("conv is not a list of turns")
-    asked = [turn for turn in conv if values.flag(turn.get("do_inference", True), "do_inference")]
+    flags = [values.flag(turn.get("do_inference", True), "do_inference") for turn in conv]
+    asked = list(compress(conv, flags))
     answered = [turn for turn in asked if turn.get("gen_resp") is not None]
+    if not answered and sink.location.parent.name not in _SETTINGS:
+        sink.note(INFO, "Skipped: MT-Eval questions, with no responses (gen_resp).")
+        return
     if missed := len(asked) - len(answered):
         sink.note(WARNING, "MT-Eval turns with no gen_resp were not run, and are left out.", count=missed)
     if not answered:
@@ -101,9 +107,9 @@ def _read_dialogue(record: Record, sink: Sink) -> None:
     run, given_id = _run(sink.location), values.required(record["id"], "id")
     shared = _dialogue_columns(record, run, asked, sink)
     rows = []
-    for position, turn in enumerate(conv, 1):
+    for position, (turn, is_asked) in enumerate(zip(conv, flags, strict=True), 1):
         row = shared | {"turn": values.turn(position)}
-        if not any(turn is other for other in asked):
+        if not is_asked:
             row |= {"scripted": True, **sink.response(turn.get("sys"))}
         elif turn.get("gen_resp") is None:
             continue
@@ -137,7 +143,8 @@ def _dialogue_columns(record: Record, run: Run, asked: list[Record], sink: Sink)
         document = values.required(asked[0].get("id"), "a turn's id").split("_")[0]
         row["cluster"] = f"refinement/document {document}"
     if run.task == DISTRACTED:
-        row["_distractors"] = values.required(record.get("n_distracts"), "n_distracts")
+        count = record.get("n_distracts", asked[0].get("n_distracts"))  # The harness reads it off the turn.
+        row["_distractors"] = values.required(count, "n_distracts")
         row["setting"] += f"-{row['_distractors']}"
     history = asked[:-1] or asked
     if run.setting == GOLD and not any(str(turn.get("sys") or "").strip() for turn in history):
@@ -166,8 +173,11 @@ def _rule_grade(record: Record, run: Run, turn: Record, sink: Sink) -> Row:
     row: Row = {"judge": RULES, "_graded": True}
     try:
         if "global-inst" in run.subtype:
-            arguments = record.get("inst_args")
-            arguments = arguments if isinstance(arguments, dict) else {}
+            given = record.get("inst_args")
+            arguments = {
+                key: float(value) if isinstance(value, Decimal) else value
+                for key, value in (given.items() if isinstance(given, dict) else ())
+            }
             verdict = recollection.grade_instruction(response, str(record.get("inst_name")), arguments)
         elif gold := str(turn.get("sys") or "").strip():
             verdict = recollection.grade_label(response, gold)
@@ -180,6 +190,8 @@ def _rule_grade(record: Record, run: Run, turn: Record, sink: Sink) -> Row:
 
 
 def _read_verdict(record: Record, sink: Sink) -> None:
+    if "turn" not in record and sink.location.parent.name not in _SETTINGS:
+        raise BadFile("not judge rows, which have a turn", INFO)  # The harness's raw_data/ has such files.
     run, reply = _run(sink.location), record["gen_resp"]
     verdict = reply if isinstance(reply, dict) else _first_object(str(reply))
     fields = {str(key).strip().lower(): value for key, value in verdict.items()}

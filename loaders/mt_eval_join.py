@@ -79,6 +79,7 @@ def _with_distracted_twins(turns: pd.DataFrame, report: Report) -> pd.DataFrame:
     if distracted.empty:
         return turns
     opening = turns[(turns["category"] == "refinement") & (turns["setting"] == MULTI) & (turns["turn"] <= 6)]
+    opening = opening.sort_values(["turn", "dialogue_id"])
     places = opening.drop_duplicates(["model", "_turn_id"]).set_index(["model", "_turn_id"])
     found = distracted[[*own, "_turn_id"]].join(
         places[["dialogue_id", "turn"]], on=["model", "_turn_id"], rsuffix="_multi"
@@ -88,4 +89,6 @@ def _with_distracted_twins(turns: pd.DataFrame, report: Report) -> pd.DataFrame:
     mirrors = found["turn"].where(found["dialogue_id_multi"] == new_id[found.index])
     message = "The distracted turn mirrors none of turns 1–6 of refinement/multi, so it is in no pair."
     report.add(INFO, message, distracted[mirrors.isna()])
+    # Left empty, such a turn would pair with the multi turn at its own position, distractors included.
+    mirrors = mirrors.fillna(distracted.groupby(own)["turn"].rank(method="dense").where(new_id.notna()))
     return turns.assign(dialogue_id=new_id.fillna(turns["dialogue_id"]), mirrors=mirrors)

@@ -19,10 +19,10 @@ from turnlens.loaders.options import Options
 from turnlens.loaders.sink import TURNS, VOTES
 from turnlens.loaders.sources import Listing, Source
 
-from turnlens import schema
+from turnlens import schema, spreadsheet, texts
 from turnlens.cache import Cache, Entry, digest, user_cache_folder, write_table
 from turnlens.errors import TurnlensError
-from turnlens.loaders import formats, frames, reading, scales, sources, turn_tables, vote_table
+from turnlens.loaders import formats, frames, lookalikes, reading, scales, sources, turn_tables, vote_table
 from turnlens.texts import Texts
 
 Progress = Callable[[float, str], None]  # The share done, and what is being done.
@@ -90,6 +90,9 @@ def _load(
     try:
         parts, whole, (turns, grades, votes) = attempt()
     except _DamagedCache:
+        for name, source in zip(_names(listing.sources, options), listing.sources, strict=True):
+            if part := store.find(name, (_version(), source.stamp)):
+                part.discard()  # What damaged one entry may have damaged those that it was made from.
         parts, whole, (turns, grades, votes) = attempt()
     notices = [*listing.notices, *extra, *(Notice(**notice) for notice in whole.facts["notices"])]
     for source, part in zip(listing.sources, parts, strict=True):
@@ -134,12 +137,19 @@ def _frame(table: pa.Table) -> pd.DataFrame:
 @cache
 def _version() -> str:
     """The loaders' own source, so that no change to them can meet a stale cache."""
-    modules = [*sorted(Path(__file__).parent.glob("*.py")), Path(schema.__file__)]
+    modules = [
+        *sorted(Path(__file__).parent.glob("*.py")),
+        *(Path(str(module.__file__)) for module in (schema, spreadsheet, texts)),
+    ]
     return digest([module.read_bytes() for module in modules])
 
 
+def _names(files: Sequence[Source], options: Options) -> list[object]:
+    return [(source.path, source.members, options.columns, options.date_order) for source in files]
+
+
 def _read_all(files: Sequence[Source], options: Options, store: Cache, progress: Progress) -> list[Entry]:
-    names = [(source.path, source.members, options.columns, options.date_order) for source in files]
+    names = _names(files, options)
     parts = [store.find(name, (_version(), source.stamp)) for name, source in zip(names, files, strict=True)]
     total = sum(source.size for source, part in zip(files, parts, strict=True) if part is None) or 1
     done = 0
@@ -172,9 +182,11 @@ def _join(listing: Listing, parts: Sequence[Entry], options: Options, folder: Pa
                 pieces[kind].append(rows)
     del kinds
     rows, scale_of = scales.settle(_rows(pieces.pop(TURNS), turn_tables.ROW_COLUMNS), options.scale, report)
+    vote_rows = _rows(pieces.pop(VOTES), vote_table.ROW_COLUMNS)
+    lookalikes.warn([rows, vote_rows], report)
     turns, grades = turn_tables.build(rows, report)
     del rows
-    votes = vote_table.build(_rows(pieces.pop(VOTES), vote_table.ROW_COLUMNS), turns, report)
+    votes = vote_table.build(vote_rows, turns, report)
     for name, table in zip(_TABLES, (turns, grades, votes), strict=True):
         write_table(pa.Table.from_pandas(table, preserve_index=False), folder / f"{name}.parquet")
     return {

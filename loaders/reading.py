@@ -50,7 +50,7 @@ def read_file(
     for kind, rows in tables.items():
         write_table(rows, folder / f"{kind}.parquet")
     notices = [vars(replace(notice, message=printable(notice.message))) for notice in sink.notices.values()]
-    count = sum(len(rows["_line"].unique()) for rows in tables.values())
+    count = sink.seen["records"] if tables else 0
     return {"kinds": list(tables), "rows": count, "texts": sink.texts.count, "notices": notices}
 
 
@@ -69,7 +69,7 @@ def _records(source: Source, stream: IO[bytes], options: Options, sink: Sink) ->
     suffix = source.location.suffix.lower()
     if suffix in (".parquet", ".xlsx", ".xls"):
         raise BadFile(f"it is not a Parquet file or an xlsx workbook, though it is named {suffix}")
-    if b"\0" in head[:200]:
+    if b"\0" in head[:4]:  # UTF-16 or UTF-32.
         raise BadFile(json_records.NOT_UTF8)
     looks_like_json = head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"["))
     if "json" in suffix or (looks_like_json and suffix not in (".csv", ".tsv")):
@@ -80,7 +80,7 @@ def _records(source: Source, stream: IO[bytes], options: Options, sink: Sink) ->
 def _dispatch(records: Records, options: Options, sink: Sink, tick: Callable[[], None]) -> None:
     shapes: dict[tuple[str, ...], Shape] = {}
     strangers: list[str] | None = None  # The columns of the first record that no format accepts.
-    recognised = tried = 0
+    recognised = tried = used = 0
     for tried, (sink.line, record) in enumerate(records, 1):
         try:
             if isinstance(record, BadRecord):
@@ -90,12 +90,15 @@ def _dispatch(records: Records, options: Options, sink: Sink, tick: Callable[[],
                 shapes[keys] = _shape(record, options)
             found, names = shapes[keys]
             if names:
+                if "" in names and found and not values.missing([*record.values()][names.index("")]):
+                    sink.note(INFO, "A column with no name was left out.")
                 record = {name: value for name, value in zip(names, record.values(), strict=True) if name}
             if found is None:
                 strangers = list(record) if strangers is None else strangers
                 raise BadRecord("it lacks required columns", _lacking(record)[0])
             recognised += 1
             found.read(record, sink)
+            used += 1
         except BadRecord as error:
             sink.note(ERROR, f"Line skipped: {error}.", key=error.reason)
         except RecursionError:
@@ -105,10 +108,10 @@ def _dispatch(records: Records, options: Options, sink: Sink, tick: Callable[[],
             break
         if not tried % _PROGRESS_EVERY:
             tick()
-    sink.line = 0
+    sink.line, sink.seen["records"] = 0, used
     if not recognised and strangers is not None:
         raise _unrecognised(strangers)
-    if not tried:
+    if not tried and not sink.notices:
         raise BadFile("it has no rows", WARNING)
     if sink.seen["turn rows"] and not sink.seen["score"]:
         raise _unrecognised(next(names or keys for keys, (found, names) in shapes.items() if found))
@@ -130,7 +133,9 @@ def _shape(record: Record, options: Options) -> Shape:
 def _lacking(columns: Iterable[str]) -> tuple[str, int]:
     """What the likelier kind of table misses, and how many of its required columns are there."""
     found = list(columns)
-    required = max((table.REQUIRED, table.VOTE_REQUIRED), key=lambda names: len({*names} & {*found}))
+    required = max(
+        (table.REQUIRED, table.VOTE_REQUIRED), key=lambda names: len({*names} & {*found}) / len(names)
+    )
     missing = [name for name in required if name not in found]
     listed = ", ".join(name[:40] for name in found[:20]) + (", ..." if len(found) > 20 else "")
     return f"missing {', '.join(missing)}; found {listed or 'none'}", len(required) - len(missing)

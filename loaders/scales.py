@@ -23,10 +23,14 @@ def settle(rows: pd.DataFrame, given: Scale | None, report: Report) -> tuple[pd.
             other = _on_other_scales(grades, report)
             keep[other] = False
             grades = grades.drop(other)
-        scale = scales[benchmark] = given or _scale(benchmark, grades, report)
-        refused = _mostly_above(grades, scale, report)
+        scale = given or _scale(benchmark, grades, report)
+        refused = _mostly_above(grades, scale)
+        for file in refused:
+            _refuse(grades[grades["_file"] == file], scale, report)
         keep &= ~(rows["_file"].isin(refused) & (rows["benchmark"] == benchmark)).to_numpy()
         grades = grades[~grades["_file"].isin(refused)]
+        if len(grades):
+            scales[benchmark] = scale
         off = grades[~grades["score"].between(scale.low, scale.high)]
         scores[off.index] = np.nan
         failed = off["score"].isna() | (off["score"] == -1)
@@ -49,10 +53,15 @@ def _on_other_scales(grades: pd.DataFrame, report: Report) -> pd.Index:
 
 def _scale(benchmark: str, grades: pd.DataFrame, report: Report) -> Scale:
     if (first := grades["scale"].first_valid_index()) is not None:
-        return values.scale(grades["scale"][first])
+        scale = values.scale(grades["scale"][first])
+        silent = grades[~grades["_file"].isin(grades["_file"][grades["scale"].notna()].unique())]
+        if benchmark not in (MT_BENCH, MT_EVAL) or scale != _OUT_OF_TEN:
+            report.add(WARNING, f"The file gives no scale, so it takes another file's, {scale}.", silent)
+        return scale
     if benchmark in (MT_BENCH, MT_EVAL):
         return _OUT_OF_TEN
-    scored = grades[grades["score"] >= 0]
+    # A file that will be refused has no say in the scale of the others.
+    scored = grades[(grades["score"] >= 0) & ~grades["_file"].isin(_mostly_above(grades, _OUT_OF_TEN))]
     scale = _OUT_OF_ONE if (scored["score"] <= 1).mean() >= 0.95 else _OUT_OF_TEN
     top = scored["score"][scored["score"] <= scale.high].max()
     message = f"The scores of {benchmark} are taken to be out of {scale.high:g}"
@@ -69,15 +78,16 @@ def _scale(benchmark: str, grades: pd.DataFrame, report: Report) -> Scale:
     return scale
 
 
-def _mostly_above(grades: pd.DataFrame, scale: Scale, report: Report) -> pd.Index:
-    scored = grades[grades["score"].notna()]
+def _mostly_above(grades: pd.DataFrame, scale: Scale) -> pd.Index:
+    """The files whose scores are, failed calls aside."""
+    scored = grades[grades["score"].notna() & (grades["score"] != -1)]
     above = (scored["score"] > scale.high).groupby(scored["_file"]).mean()
-    refused = above.index[above > 0.5]
-    for file in refused:
-        rows = scored[scored["_file"] == file]
-        message = (
-            f"Skipped: most scores are above the scale {scale} (the top one is {rows['score'].max():g}). "
-            "Give the scale with --scale MIN-MAX."
-        )
-        report.add(ERROR, message, rows)
-    return refused
+    return above.index[above > 0.5]
+
+
+def _refuse(grades: pd.DataFrame, scale: Scale, report: Report) -> None:
+    message = (
+        f"Skipped: most scores are above the scale {scale} (the top one is {grades['score'].max():g}). "
+        "Give the scale with --scale MIN-MAX."
+    )
+    report.add(ERROR, message, grades)

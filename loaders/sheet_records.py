@@ -15,7 +15,7 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 from turnlens.loaders.json_records import NOT_UTF8, Records
-from turnlens.loaders.notices import WARNING, BadFile, BadRecord
+from turnlens.loaders.notices import INFO, WARNING, BadFile, BadRecord
 from turnlens.loaders.sink import Sink
 from turnlens.loaders.sources import seekable, unzipped_size
 
@@ -37,11 +37,14 @@ def read_csv(stream: IO[bytes], is_column: IsColumn, sink: Sink) -> Records:
 
         def known_headers(delimiter: str) -> int:
             rows = (next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []) for line in top)
-            return max((sum(map(is_column, row)) for row in rows), default=0)
+            return max((_known(row, is_column) for row in rows), default=0)
 
         delimiter = max(",;\t|", key=known_headers)
         yield from _under_header(_csv_rows(chain(top, lines), delimiter), is_column, sink)
     except UnicodeDecodeError as error:
+        stream.seek(0)
+        lines_read = enumerate(iter(lambda: stream.readline(limits.LINE_BYTES), b""), 1)
+        sink.line = next((n for n, line in lines_read if line.decode(errors="ignore").encode() != line), 0)
         raise BadFile(NOT_UTF8) from error
     finally:
         text.detach()
@@ -59,12 +62,16 @@ def read_xlsx(stream: IO[bytes], is_column: IsColumn, sink: Sink) -> Records:
         with closing(book):
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # Some writers declare too small a range.
+                top = sheet.iter_rows(max_row=_TITLE_ROWS, values_only=True)
+                if len(book.worksheets) > 1 and all(_known(row, is_column) < 3 for row in top):
+                    sink.line = 0
+                    sink.note(INFO, f"The sheet {values.shown(sheet.title)} has no results table.")
+                    continue
                 rows = enumerate(sheet.iter_rows(values_only=True), 1)
                 for line, record in _under_header(rows, is_column, sink):
-                    yield (
-                        line,
-                        record if isinstance(record, BadRecord) else spreadsheet.join_long_texts(record),
-                    )
+                    if isinstance(record, dict):
+                        record = spreadsheet.join_long_texts(record)
+                    yield line, record
     except BadFile:
         raise
     except Exception as error:  # openpyxl reports a damaged workbook by whatever its parser trips on.
@@ -104,7 +111,7 @@ def _under_header(rows: Rows, is_column: IsColumn, sink: Sink) -> Records:
     if not top:
         return
     candidates = [[] if isinstance(row, BadRecord) else [str(cell or "") for cell in row] for _, row in top]
-    known = [sum(map(is_column, row)) for row in candidates]
+    known = [_known(row, is_column) for row in candidates]
     place = known.index(max(known))
     headers = candidates[place]
     while headers and _blank(headers[-1]):
@@ -114,20 +121,26 @@ def _under_header(rows: Rows, is_column: IsColumn, sink: Sink) -> Records:
         raise BadFile(f"the column {twice[0]} appears twice in the header on line {top[place][0]}")
     if place:
         sink.line = top[0][0]
-        sink.note("info", "Rows above the header were skipped.", count=place)
+        sink.note(INFO, "Rows above the header were skipped.", count=place)
     for line, row in chain(top[place + 1 :], filled):
         if isinstance(row, BadRecord):
             yield line, row
+        elif len(headers) > 2 and list(row[1 : len(headers)]) == headers[1:]:  # The first may hold a BOM.
+            sink.line = line
+            sink.note(INFO, "A repeat of the header was skipped.")
         elif not all(map(_blank, row[len(headers) :])):
             reason = "the row has more cells than the header (a comma inside a value needs quotes)"
             yield line, BadRecord(reason)
         else:
-            if len(row) < len(headers) and isinstance(
-                row, list
-            ):  # A workbook's rows stop at their last value.
+            # A workbook's rows, which are tuples, stop at their last value.
+            if len(row) < len(headers) and isinstance(row, list):
                 sink.line = line
                 sink.note(WARNING, "The row has fewer cells than the header; the rest were read as empty.")
             yield line, dict(zip(headers, chain(row, [None] * len(headers)), strict=False))
+
+
+def _known(row: Sequence[Any], is_column: IsColumn) -> int:
+    return sum(isinstance(cell, str) and is_column(cell) for cell in row)
 
 
 def _blank(cell: object) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections import Counter, defaultdict
+from decimal import Decimal
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -28,6 +29,10 @@ def column_type(column: str) -> pa.DataType:
     if column in NUMBERS or column[0] == "@":
         return pa.float64()  # So that a missing value is NaN in pandas.
     return pa.dictionary(pa.int32(), pa.string())
+
+
+def _as_json(value: object) -> object:
+    return float(value) if isinstance(value, Decimal) else str(value)
 
 
 class Sink:
@@ -81,8 +86,10 @@ class Sink:
         if not isinstance(value, str):
             if values.missing(value):
                 return b""
-            nested = isinstance(value, list | dict)
-            value = json.dumps(value, ensure_ascii=False, default=str) if nested else str(value)
+            if isinstance(value, list | dict):
+                value = json.dumps(value, ensure_ascii=False, default=_as_json)
+            else:
+                value = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
         try:
             return value.encode()
         except UnicodeEncodeError:

@@ -19,11 +19,15 @@ COLUMNS = frozenset(
     - {"_digest", "winner_first"}
     | {"scale"}
 )
+VOTE_COLUMNS = COLUMNS & {name.lstrip("@") for name in schema.VOTE_COLUMNS}
+_TURN_COLUMNS = COLUMNS & {
+    name.lstrip("@") for name in (*schema.TURN_COLUMNS, *schema.GRADE_COLUMNS, "scale")
+}
 
 # Names that results tables use, so a further column cannot keep them.
-_RESERVED = frozenset(
+_RESERVED = COLUMNS | (
     {"n", "low", "high", "unscored", "failed", "single", "gold", "multi", "baseline", "delta", "kind"}
-    | {"cause", "basis", "evidence", "share", "rate", "current", "winner_first"}
+    | {"cause", "basis", "evidence", "share", "rate", "current", "winner_first", "mean", "se", "df"}
 )
 _NAMES = ("benchmark", "category", "cluster", "judge", "twin_id")
 _TEXTS = [(name, f"@{name}") for name in ("system", "prompt", "reference", "rationale", "error_note")]
@@ -49,6 +53,12 @@ def read(record: Record, sink: Sink) -> None:
         "setting": setting.lower() if setting.lower() in _SETTINGS else setting,
         "timestamp": timestamp(get("timestamp")),
     }
+    if row["setting"] not in _SETTINGS:
+        sink.note(
+            INFO,
+            f"The setting {setting} is not multi, single or gold, so it is read as an ablation.",
+            key="ablation",
+        )
     for column in _NAMES:
         if column in record:
             row[column] = values.name(record[column], column)
@@ -67,7 +77,7 @@ def read(record: Record, sink: Sink) -> None:
     for column, address in _TEXTS:
         if column in record:
             row[address] = sink.text(record[column])
-    sink.add(TURNS, row | sink.response(get("response")) | further(record, sink, COLUMNS))
+    sink.add(TURNS, row | sink.response(get("response")) | further(record, sink, _TURN_COLUMNS))
 
 
 def score(value: object, sink: Sink) -> float:
@@ -87,6 +97,8 @@ def further(record: Record, sink: Sink, known: Set[str]) -> Row:
     row: Row = {}
     for column in record.keys() - known:
         value, kept = record[column], column
+        if value is None or value == "":
+            continue
         if column in _RESERVED:
             kept = f"{column}_column"
             sink.note(INFO, f"The column {column} is kept as {kept}, since results use its name.")

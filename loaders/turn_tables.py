@@ -61,7 +61,7 @@ def _turns(rows: pd.DataFrame, grades: pd.DataFrame, report: Report) -> pd.DataF
 
     columns = {}
     for name in rows.columns.drop([*_NOT_OF_THE_TURN, "_row"]):
-        usable = rows[name].notna().to_numpy()[order]
+        usable = rows["@response" if name == "_digest" else name].notna().to_numpy()[order]
         picked = last(usable & (standing != 1) if name in _OF_THE_RESPONSE else usable)
         columns[name] = rows[name].array.take(picked, allow_fill=rows[name].dtype != bool)
     turns = pd.DataFrame(columns, copy=False).astype({"turn": "int32"})
@@ -107,11 +107,6 @@ def _with_dialogue_columns(turns: pd.DataFrame, report: Report) -> pd.DataFrame:
 
 
 def _check(turns: pd.DataFrame, grades: pd.DataFrame, report: Report) -> None:
-    spellings: dict[str, str] = {}
-    for model in turns["model"].cat.categories:
-        if (other := spellings.setdefault(model.casefold(), model)) != model:
-            message = f"The models {other} and {model} differ only in case, and are kept apart."
-            report.add_once(WARNING, message, turns[turns["model"] == model])
     graded = turns[["benchmark", "setting", "_file", "_line"]].iloc[grades["_row"].unique()]
     for benchmark, rows in graded.groupby("benchmark", observed=True):
         if not (rows["setting"] == schema.MULTI).any():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import unicodedata
 from decimal import Decimal
 from functools import lru_cache
 
@@ -69,7 +70,7 @@ def number(value: object) -> float:
     if isinstance(value, int | float | Decimal):
         return float(value) if -1e300 < value < 1e300 else math.nan
     if isinstance(value, str):
-        text = value.strip().replace("−", "-").lower()
+        text = unicodedata.normalize("NFKC", value).strip().replace("−", "-").lower()
         if match := _SCORE.fullmatch(text):
             return number(float(match[1].replace(",", ".")))
         if text in ("true", "false"):

@@ -26,6 +26,7 @@ def build(rows: pd.DataFrame, turns: pd.DataFrame, report: Report) -> pd.DataFra
     votes["winner"] = pd.Categorical.from_codes(np.where((first < 0) | (swapped < 0), -1, settled), _WINNERS)
     message = "The verdict is not model_a, model_b or a tie; the vote is counted as unscored, not as a tie."
     report.add(WARNING, message, votes[votes["winner"].isna()])
+    _warn_of_overlap(votes, report)
     votes = _with_turns(votes, turns)
     categories = frames.filled(votes["category"], schema.NO_CATEGORY)
     votes["category"] = categories.cat.set_categories(frames.in_natural_order(categories.cat.categories))
@@ -44,6 +45,17 @@ def _without_reruns(votes: pd.DataFrame, report: Report) -> pd.DataFrame:
         WARNING, "A re-run: the same judge voted on this pair again, and the latest vote counts.", earlier
     )
     return votes.drop(earlier.index)
+
+
+def _warn_of_overlap(votes: pd.DataFrame, report: Report) -> None:
+    """As when an export is saved beside its source."""
+    named = votes[votes["dialogue_id"].notna()]
+    if named["_file"].nunique() < 2:
+        return
+    key = ["benchmark", "judge", "rater", "dialogue_id", "turn", "model_a", "model_b", "winner"]
+    repeats = named["_file"] != named["_file"].groupby(frames.group_numbers(named, key)).transform("min")
+    message = "Every vote here is also in an earlier file. If this is a copy, the votes count twice."
+    report.add(WARNING, message, named[repeats.groupby(named["_file"]).transform("all")])
 
 
 def _with_turns(votes: pd.DataFrame, turns: pd.DataFrame) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""How text is kept from becoming a formula, or from being lost, in CSV and xlsx. Each step has its inverse."""
+"""How text is kept from becoming a formula, or being lost, in CSV and xlsx. Each step has its inverse."""
 
 from __future__ import annotations
 
