@@ -6,12 +6,12 @@ import json
 import re
 from functools import lru_cache
 
-from turnlens.loaders.json_records import Record
-from turnlens.loaders.notices import INFO, BadRecord
-from turnlens.loaders.sink import VOTES, Row, Sink
-
-from turnlens.loaders import table, values
 from turnlens.schema import A_WINS, B_WINS, NO_VERDICT, TIE
+
+from . import table, values
+from .json_records import Record
+from .notices import INFO, BadRecord
+from .sink import VOTES, Row, Sink
 
 _ONE_HOT = {"winner_model_a": A_WINS, "winner_model_b": B_WINS, "winner_tie": TIE}
 _KNOWN = table.VOTE_COLUMNS | {*_ONE_HOT, "question_id", "tstamp", "conversation_a", "conversation_b"}

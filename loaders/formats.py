@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from turnlens.loaders.frames import Kinds
-from turnlens.loaders.json_records import Record
-from turnlens.loaders.notices import Report
-from turnlens.loaders.sink import Sink
-
-from turnlens.loaders import arena, mt_bench, mt_bench_join, mt_eval, mt_eval_join, table
+from . import arena, mt_bench, mt_bench_join, mt_eval, mt_eval_join, table
+from .frames import Kinds
+from .json_records import Record
+from .notices import Report
+from .sink import Sink
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
-from turnlens.loaders.sink import FLAGS, column_type
+
+from .sink import FLAGS, column_type
 
 Kinds = dict[str, pd.DataFrame]  # Rows by kind.
 

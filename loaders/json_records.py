@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import IO, Any
 
-from turnlens.loaders.notices import BadFile, BadRecord
-from turnlens.loaders.sources import seekable
-
-from turnlens.loaders import limits, values
+from . import limits, values
+from .notices import BadFile, BadRecord
+from .sources import seekable
 
 Record = dict[str, Any]
 Records = Iterator[tuple[int, Record | BadRecord]]

@@ -6,7 +6,8 @@ import unicodedata
 from collections.abc import Iterator
 
 import pandas as pd
-from turnlens.loaders.notices import WARNING, Report
+
+from .notices import WARNING, Report
 
 _COLUMNS = {
     "models": ("model", "model_a", "model_b"),

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-from turnlens.loaders.json_records import Record
-from turnlens.loaders.notices import WARNING, BadRecord
-from turnlens.loaders.sink import Row, Sink
-
-from turnlens.loaders import arena, fastchat_prompts, table, values
 from turnlens.schema import A_WINS, B_WINS, DEFAULT_JUDGE, MT_BENCH, MULTI, NO_VERDICT
+
+from . import arena, fastchat_prompts, table, values
+from .json_records import Record
+from .notices import WARNING, BadRecord
+from .sink import Row, Sink
 
 GRADES, PAIRS = "mt_bench_grades", "mt_bench_pairs"
 QUESTIONS, ANSWERS, REFERENCES = "mt_bench_questions", "mt_bench_answers", "mt_bench_references"

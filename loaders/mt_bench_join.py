@@ -9,12 +9,13 @@ from os.path import commonprefix
 from pathlib import PurePosixPath
 
 import pandas as pd
-from turnlens.loaders.frames import Kinds, plain
-from turnlens.loaders.mt_bench import ANSWERS, GRADES, PAIRS, QUESTIONS, REFERENCES
-from turnlens.loaders.notices import INFO, WARNING, Report
-from turnlens.loaders.sink import TURNS, VOTES
 
 from turnlens.schema import MT_BENCH, MULTI
+
+from .frames import Kinds, plain
+from .mt_bench import ANSWERS, GRADES, PAIRS, QUESTIONS, REFERENCES
+from .notices import INFO, WARNING, Report
+from .sink import TURNS, VOTES
 
 _SUBJECTS = ("writing", "roleplay", "reasoning", "math", "coding", "extraction", "stem", "humanities")
 STANDARD_CATEGORIES = {str(81 + number): _SUBJECTS[number // 10] for number in range(80)}

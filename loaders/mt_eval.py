@@ -10,12 +10,12 @@ from functools import lru_cache
 from itertools import compress
 from pathlib import PurePosixPath
 
-from turnlens.loaders.json_records import Record
-from turnlens.loaders.notices import INFO, WARNING, BadFile, BadRecord
-from turnlens.loaders.sink import Row, Sink
-
-from turnlens.loaders import recollection, values
 from turnlens.schema import GOLD, MT_EVAL, MULTI, SINGLE
+
+from . import recollection, values
+from .json_records import Record
+from .notices import INFO, WARNING, BadFile, BadRecord
+from .sink import Row, Sink
 
 DIALOGUES, VERDICTS = "mt_eval_dialogues", "mt_eval_verdicts"
 KINDS = (DIALOGUES, VERDICTS)

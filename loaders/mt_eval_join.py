@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import pandas as pd
-from turnlens.loaders.frames import Kinds, plain
-from turnlens.loaders.mt_eval import DIALOGUES, DISTRACTED, VERDICTS
-from turnlens.loaders.notices import INFO, WARNING, Report
-from turnlens.loaders.sink import TURNS
 
 from turnlens.schema import DEFAULT_JUDGE, MULTI, SINGLE
+
+from .frames import Kinds, plain
+from .mt_eval import DIALOGUES, DISTRACTED, VERDICTS
+from .notices import INFO, WARNING, Report
+from .sink import TURNS
 
 _JUDGE_KEY = ["model", "_run", "_judge_id"]
 _LINKS = ["_run", "_judge_id", "_turn_id", "_twin", "_distractors"]
@@ -81,9 +82,8 @@ def _with_distracted_twins(turns: pd.DataFrame, report: Report) -> pd.DataFrame:
     opening = turns[(turns["category"] == "refinement") & (turns["setting"] == MULTI) & (turns["turn"] <= 6)]
     opening = opening.sort_values(["turn", "dialogue_id"])
     places = opening.drop_duplicates(["model", "_turn_id"]).set_index(["model", "_turn_id"])
-    found = distracted[[*own, "_turn_id"]].join(
-        places[["dialogue_id", "turn"]], on=["model", "_turn_id"], rsuffix="_multi"
-    )
+    places = places[["dialogue_id", "turn"]].rename(columns={"dialogue_id": "dialogue_id_multi"})
+    found = distracted[[*own, "_turn_id"]].join(places, on=["model", "_turn_id"])
     new_ids = found.dropna().drop_duplicates(own).drop_duplicates(["model", "setting", "dialogue_id_multi"])
     new_id = turns[own].join(new_ids.set_index(own)["dialogue_id_multi"], on=own)["dialogue_id_multi"]
     mirrors = found["turn"].where(found["dialogue_id_multi"] == new_id[found.index])

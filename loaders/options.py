@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from turnlens.loaders.notices import BadRecord
-
 from turnlens.errors import TurnlensError
-from turnlens.loaders import table, values
 from turnlens.schema import Scale
+
+from . import table, values
+from .notices import BadRecord
 
 DATE_ORDERS = ("dmy", "mdy")
 

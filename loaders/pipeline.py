@@ -14,16 +14,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from turnlens.loaders.notices import INFO, WARNING, Notice, Report, describe, notice_table
-from turnlens.loaders.options import Options
-from turnlens.loaders.sink import TURNS, VOTES
-from turnlens.loaders.sources import Listing, Source
 
 from turnlens import schema, spreadsheet, texts
 from turnlens.cache import Cache, Entry, digest, user_cache_folder, write_table
 from turnlens.errors import TurnlensError
-from turnlens.loaders import formats, frames, lookalikes, reading, scales, sources, turn_tables, vote_table
 from turnlens.texts import Texts
+
+from . import formats, frames, lookalikes, reading, scales, sources, turn_tables, vote_table
+from .notices import INFO, WARNING, Notice, Report, describe, notice_table
+from .options import Options
+from .sink import TURNS, VOTES
+from .sources import Listing, Source
 
 Progress = Callable[[float, str], None]  # The share done, and what is being done.
 _TABLES = ("turns", "grades", "votes")

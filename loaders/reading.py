@@ -11,14 +11,15 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from turnlens.loaders.json_records import Record, Records
-from turnlens.loaders.notices import ERROR, INFO, WARNING, BadFile, BadRecord
-from turnlens.loaders.options import Options
-from turnlens.loaders.sink import TURNS, Sink
-from turnlens.loaders.sources import ZIP_ERRORS, Source, printable, seekable
 
 from turnlens.cache import write_table
-from turnlens.loaders import dates, formats, json_records, limits, sheet_records, table, values
+
+from . import dates, formats, json_records, limits, sheet_records, table, values
+from .json_records import Record, Records
+from .notices import ERROR, INFO, WARNING, BadFile, BadRecord
+from .options import Options
+from .sink import TURNS, Sink
+from .sources import ZIP_ERRORS, Source, printable, seekable
 
 TEXT_FILE = "texts.parquet"
 _HEAD_BYTES = 1 << 16

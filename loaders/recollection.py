@@ -11,8 +11,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from turnlens.loaders.languages import LANGUAGES, detect_language
-from turnlens.loaders.sentences import count_sentences
+from .languages import LANGUAGES, detect_language
+from .sentences import count_sentences
 
 _PUNCTUATION_TO_SPACES = str.maketrans(dict.fromkeys(string.punctuation, " "))
 _OPENING_FENCE = re.compile(r"\A```(?:json)?", re.IGNORECASE)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 import pandas as pd
-from turnlens.loaders.notices import ERROR, INFO, WARNING, Report
 
-from turnlens.loaders import values
 from turnlens.schema import MT_BENCH, MT_EVAL, Scale
+
+from . import values
+from .notices import ERROR, INFO, WARNING, Report
 
 _OUT_OF_ONE, _OUT_OF_TEN = Scale(0, 1), Scale(0, 10)
 _SUSPECT_FILE_SCORES = 20  # This many scores, all at most 1, are unlikely to be out of 10.

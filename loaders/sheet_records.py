@@ -14,13 +14,14 @@ from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from turnlens.loaders.json_records import NOT_UTF8, Records
-from turnlens.loaders.notices import INFO, WARNING, BadFile, BadRecord
-from turnlens.loaders.sink import Sink
-from turnlens.loaders.sources import seekable, unzipped_size
 
 from turnlens import spreadsheet
-from turnlens.loaders import limits, values
+
+from . import limits, values
+from .json_records import NOT_UTF8, Records
+from .notices import INFO, WARNING, BadFile, BadRecord
+from .sink import Sink
+from .sources import seekable, unzipped_size
 
 Rows = Iterator[tuple[int, Sequence[Any] | BadRecord]]
 IsColumn = Callable[[str], bool]

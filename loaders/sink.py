@@ -10,10 +10,11 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import pyarrow as pa
-from turnlens.loaders.notices import INFO, Notice
 
-from turnlens.loaders import values
 from turnlens.texts import TextWriter
+
+from . import values
+from .notices import INFO, Notice
 
 Row = dict[str, Any]
 

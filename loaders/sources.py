@@ -13,10 +13,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from turnlens.loaders.notices import ERROR, INFO, WARNING, BadFile, Notice
-
 from turnlens.errors import TurnlensError
-from turnlens.loaders import limits
+
+from . import limits
+from .notices import ERROR, INFO, WARNING, BadFile, Notice
 
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".xlsx", ".zip")
 _NEAR_MISSES = (".xls", ".ods", ".numbers", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".7z", ".rar", ".tar")

@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Set
 
-from turnlens.loaders.json_records import Record
-from turnlens.loaders.notices import INFO, WARNING, BadRecord
-from turnlens.loaders.sink import TURNS, Row, Sink
-
 from turnlens import schema
-from turnlens.loaders import limits, values
+
+from . import limits, values
+from .json_records import Record
+from .notices import INFO, WARNING, BadRecord
+from .sink import TURNS, Row, Sink
 
 REQUIRED = ("model", "dialogue_id", "turn", "score")
 VOTE_REQUIRED = ("model_a", "model_b", "winner")

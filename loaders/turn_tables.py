@@ -5,10 +5,11 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from turnlens.loaders.notices import INFO, WARNING, Report
 
 from turnlens import schema
-from turnlens.loaders import frames
+
+from . import frames
+from .notices import INFO, WARNING, Report
 
 ROW_COLUMNS = [*schema.TURN_COLUMNS, *schema.GRADE_COLUMNS, "scale", "_graded", "_file", "_line"]
 _NOT_OF_THE_TURN = {*schema.GRADE_COLUMNS, "scale", "_graded"}

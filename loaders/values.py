@@ -8,10 +8,10 @@ import unicodedata
 from decimal import Decimal
 from functools import lru_cache
 
-from turnlens.loaders.notices import BadRecord
-
-from turnlens.loaders import limits
 from turnlens.schema import Scale
+
+from . import limits
+from .notices import BadRecord
 
 _NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
 _SCORE = re.compile(rf"'?({_NUMBER})(?:\s*/\s*10)?")

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 import pandas as pd
-from turnlens.loaders.notices import WARNING, Report
 
 from turnlens import schema
-from turnlens.loaders import frames
+
+from . import frames
+from .notices import WARNING, Report
 
 ROW_COLUMNS = [*schema.VOTE_COLUMNS, "_replaces", "_file", "_line"]
 _WINNERS = pd.Index([schema.A_WINS, schema.B_WINS, schema.TIE], dtype="str")

@@ -57,10 +57,14 @@ def _turn_rows(view: View) -> pd.DataFrame:
         error_note=labels["note"].replace("", None),
         scripted=turns["scripted"].where(turns["scripted"]),
     )
-    grades = view.grades.drop(columns="_digest").set_index("_row")
-    rows = turns.join(grades, rsuffix="_graded").sort_index(kind="stable").reset_index(drop=True)
+    grades = view.grades.drop(columns="_digest").rename(columns={"@response": "@response_graded"})
+    rows = turns.join(grades.set_index("_row"))
+    # A response that no grade recorded gets a row of its own, or it would pass for what the judge saw.
+    recorded = grades["_row"][grades["current"] & grades["@response_graded"].notna()]
+    apart = turns["@response"].notna() & turns.index.isin(grades["_row"]) & ~turns.index.isin(recorded)
+    rows = pd.concat([turns[apart], rows])[rows.columns].sort_index(kind="stable").reset_index(drop=True)
     outdated = rows.pop("current").eq(False)
-    rows["@response"] = rows.pop("@response_graded").fillna(rows["@response"].mask(outdated))
+    rows["@response"] = rows.pop("@response_graded").fillna(rows["@response"].where(rows["judge"].isna()))
     for name in ("error_type", "error_basis", "origin_turn", "error_note"):
         rows[name] = rows[name].mask(outdated)
     rows["scale"] = pd.Series(str(view.scale), index=rows.index).where(rows["judge"].notna())

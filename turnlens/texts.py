@@ -110,7 +110,8 @@ class Texts:
 
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
             list(pool.map(scan, range(len(self._groups))))
-        return hits[wanted]
+        found: NDArray[np.bool_] = hits[wanted]
+        return found
 
     @cached_property
     def _groups(self) -> list[tuple[Path, pq.FileMetaData, int]]:

@@ -1,0 +1,132 @@
+import os
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+from turnlens.loaders.options import Options
+
+import turnlens
+from tests.loaders.builders import report, score, texts, turn
+from turnlens.cache import KEEP_DAYS
+from turnlens.loaders import pipeline, reading
+
+
+@pytest.fixture
+def cache(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("own") / "cache"
+    monkeypatch.setenv("TURNLENS_CACHE", str(folder))
+    return folder
+
+
+@pytest.fixture
+def reads(monkeypatch):
+    """The files that were read rather than found in the cache."""
+    labels, read_file = [], reading.read_file
+
+    def noted(source, *rest):
+        labels.append(source.label)
+        return read_file(source, *rest)
+
+    monkeypatch.setattr(reading, "read_file", noted)
+    return labels
+
+
+def test_a_second_load_reads_nothing_and_repeats_its_notices(jsonl, reads):
+    path = jsonl([turn(), turn(number=0)])
+    first, second = turnlens.load(path), turnlens.load(path)
+    assert reads == ["results.jsonl"]
+    assert "line 2" in report(second, "error")
+    assert report(first) == report(second)
+
+
+def test_adding_a_file_reads_only_that_file(jsonl, tmp_path, reads):
+    jsonl([turn("d2", response="old")], "b.jsonl")
+    turnlens.load(tmp_path)
+    jsonl([turn("d1", response="new")], "a.jsonl")
+    assert texts(turnlens.load(tmp_path), "response") == ["new", "old"]
+    assert reads == ["b.jsonl", "a.jsonl"]
+
+
+def test_a_grown_file_gives_its_new_rows_and_replaces_its_entries(jsonl, cache):
+    before = turnlens.load(jsonl([turn()]))
+    after = turnlens.load(jsonl([turn(), turn("d2", score=6)]))
+    assert score(after) == (7, 2, 0)
+    assert before.fingerprint != after.fingerprint
+    assert len(list(cache.glob("tables/*"))) == 2
+
+
+def test_options_are_part_of_the_key(jsonl):
+    path = jsonl([turn(other=6)])
+    assert score(turnlens.load(path)) == (8, 1, 0)
+    assert score(turnlens.load(path, columns={"score": "other"})) == (6, 1, 0)
+    assert len(turnlens.load(path, scale="0-100").failures()) == 1
+
+
+def overwrite_unseen(path):
+    """Damage that leaves the size and the time as they were."""
+    stat = path.stat()
+    path.write_bytes(path.read_bytes()[:4] + b"\xff" * (stat.st_size - 4))
+    os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+
+
+@pytest.mark.parametrize("name", ["manifest.json", "turns.parquet", "grades.parquet", "texts.parquet"])
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: os.truncate(path, 20)], ids=["gone", "cut"])
+def test_a_damaged_cache_is_rebuilt(jsonl, cache, name, damage):
+    path = jsonl([turn(response="text")])
+    turnlens.load(path)
+    for file in list(cache.rglob(name)):
+        damage(file)
+    results = turnlens.load(path)
+    assert texts(results, "response") == ["text"]
+    assert "not in use" not in report(results)
+
+
+def test_unseen_damage_to_tables_is_caught_on_reading(jsonl, cache):
+    path = jsonl([turn()])
+    turnlens.load(path)
+    for file in list(cache.rglob("turns.parquet")):
+        overwrite_unseen(file)
+    results = turnlens.load(path)
+    assert score(results) == (8, 1, 0)
+    assert "not in use" not in report(results)
+
+
+def test_unseen_damage_to_texts_asks_for_a_reload_that_mends_it(jsonl, cache):
+    path = jsonl([turn(response="text")])
+    results = turnlens.load(path)
+    overwrite_unseen(next(cache.rglob("texts.parquet")))
+    with pytest.raises(turnlens.TurnlensError, match="Open the results again"):
+        texts(results, "response")
+    assert texts(turnlens.load(path), "response") == ["text"]
+
+
+def test_a_cleared_cache_is_noticed(jsonl, cache):
+    results = turnlens.load(jsonl([turn()]))
+    assert results.texts.intact()
+    shutil.rmtree(cache)
+    assert not results.texts.intact()
+
+
+def test_an_unwritable_cache_folder_does_not_stop_a_load(jsonl, cache):
+    cache.write_text("A file in the folder's place")
+    results = turnlens.load(jsonl([turn(response="text")]))
+    assert texts(results, "response") == ["text"]
+    assert "The cache folder is not in use" in report(results, "info")
+
+
+def test_a_private_load_leaves_nothing_in_the_cache(jsonl, cache):
+    loaded = pipeline.load([jsonl([turn(response="text")])], Options(), private=True)
+    assert texts(loaded, "response") == ["text"]
+    assert not cache.exists()
+
+
+def test_only_old_entries_are_pruned(jsonl, cache):
+    turnlens.load(jsonl([turn()], "old.jsonl"))
+    old = list(cache.glob("tables/*"))
+    (cache / "tables/not-ours").mkdir()
+    for folder in cache.glob("tables/*"):
+        os.utime(folder, (0, time.time() - (KEEP_DAYS + 1) * 86400))
+    turnlens.load(jsonl([turn()], "new.jsonl"))
+    assert not any(folder.exists() for folder in old)
+    assert len(list(cache.glob("tables/*"))) == 3

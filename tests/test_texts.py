@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+
+from turnlens import texts
+
+FILES = [["Alpha", "", "a.c\0"], [], ["ÉCOLE 🙂", "abc", "last"]]
+
+
+@pytest.fixture
+def store(tmp_path, monkeypatch):
+    monkeypatch.setattr(texts, "GROUP_BYTES", 5)
+    paths = [tmp_path / f"{number}.parquet" for number in range(len(FILES))]
+    for path, contents in zip(paths, FILES, strict=True):
+        writer = texts.TextWriter(path)
+        for text in contents:
+            writer.add(text.encode())
+        writer.close()
+    return texts.Texts(paths)
+
+
+def test_addresses_count_through_files_and_row_groups(store):
+    assert store.read([5, np.nan, 0, 3, 0, 1, 2]) == ["last", "", "Alpha", "ÉCOLE 🙂", "Alpha", "", "a.c\0"]
+    assert store.read([]) == []
+
+
+@pytest.mark.parametrize(("words", "found"), [("école", [3]), ("a.c", [2]), ("A", [0, 2, 4]), ("\ud800", [])])
+def test_search_is_literal_and_in_any_case(store, words, found):
+    assert np.flatnonzero(store.search(words, [0, 1, 2, 3, 4, np.nan])).tolist() == found
+
+
+def test_measure(store):
+    np.testing.assert_array_equal(store.measure([4, np.nan, 0, 4], len), [3, np.nan, 5, 3])
+    assert store.measure([4], lambda text: (len(text), 1)).tolist() == [[3, 1]]
