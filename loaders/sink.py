@@ -6,6 +6,7 @@ import hashlib
 import json
 from collections import Counter, defaultdict
 from decimal import Decimal
+from itertools import repeat
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -57,7 +58,7 @@ class Sink:
         """Store a text and give its address."""
         if value is None:
             return None
-        encoded = self._encode(value)
+        encoded = value.encode() if type(value) is str and value.isascii() else self._encode(value)
         return self.texts.add(encoded) if encoded else None
 
     def response(self, value: object) -> Row:
@@ -67,7 +68,7 @@ class Sink:
             return {}
         # Saved labels hold this digest, so it must not change. Its 52 bits fit a float exactly.
         content = encoded.strip().replace(b"\r\n", b"\n") if b"\r" in encoded else encoded.strip()
-        digest = int(hashlib.sha256(content).hexdigest()[:13], 16) if content else None
+        digest = int.from_bytes(hashlib.sha256(content).digest()[:7]) >> 4 if content else None
         return {"@response": self.texts.add(encoded), "_digest": digest}
 
     def note(self, level: str, message: str, *, key: str | None = None, count: int = 1) -> None:
@@ -99,7 +100,7 @@ class Sink:
 
     def _flush(self, kind: str) -> None:
         rows = self._pending.pop(kind)
-        columns = {name: [row.get(name) for row in rows] for name in sorted(set().union(*rows))}
+        columns = {name: list(map(dict.get, rows, repeat(name))) for name in sorted(set().union(*rows))}
         filled = {name: cells for name, cells in columns.items() if cells.count(None) < len(cells)}
         arrays = {name: pa.array(cells, column_type(name)) for name, cells in filled.items()}
         self._batches[kind].append(pa.table(arrays))

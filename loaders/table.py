@@ -50,10 +50,13 @@ def read(record: Record, sink: Sink) -> None:
         "model": values.required(get("model"), "model"),
         "dialogue_id": values.required(get("dialogue_id"), "dialogue_id"),
         "turn": values.turn(get("turn")),
-        "setting": setting.lower() if setting.lower() in _SETTINGS else setting,
-        "timestamp": timestamp(get("timestamp")),
+        "setting": setting,
     }
-    if row["setting"] not in _SETTINGS:
+    if "timestamp" in record:
+        row["timestamp"] = timestamp(record["timestamp"])
+    if setting not in _SETTINGS and setting.lower() in _SETTINGS:
+        row["setting"] = setting.lower()
+    elif setting not in _SETTINGS:
         sink.note(
             INFO,
             f"The setting {setting} is not multi, single or gold, so it is read as an ablation.",
@@ -77,7 +80,10 @@ def read(record: Record, sink: Sink) -> None:
     for column, address in _TEXTS:
         if column in record:
             row[address] = sink.text(record[column])
-    sink.add(TURNS, row | sink.response(get("response")) | further(record, sink, _TURN_COLUMNS))
+    row |= sink.response(get("response"))
+    if not _TURN_COLUMNS.issuperset(record):
+        row |= further(record, sink, _TURN_COLUMNS)
+    sink.add(TURNS, row)
 
 
 def score(value: object, sink: Sink) -> float:

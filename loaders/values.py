@@ -67,7 +67,9 @@ def required(value: object, column: str) -> str:
 
 def number(value: object) -> float:
     """NaN unless the value is a number, such as 7.5, `7,5` or `8/10`, or true or false."""
-    if isinstance(value, int | float | Decimal):
+    if type(value) is Decimal:
+        value = float(value)  # Comparing a Decimal with a float is very slow.
+    if isinstance(value, (int, float)):
         return float(value) if -1e300 < value < 1e300 else math.nan
     if isinstance(value, str):
         text = unicodedata.normalize("NFKC", value).strip().replace("−", "-").lower()
