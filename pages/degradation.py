@@ -17,6 +17,7 @@ show.heading(
 by_turn = scoring.score_table(view, ("turn",)).dropna(subset="score")
 if by_turn.empty:
     show.stop("Degradation needs graded turns: rows with model, dialogue_id, turn and score.")
+show.warnings(scoring.twin_warnings(view))
 colours, span = figures.model_colours(view.results), figures.span(view)
 overall = scoring.degradation_table(view)
 by_category = figures.in_rank_order(view, scoring.degradation_table(view, ("category",)))

@@ -68,7 +68,7 @@ def serve(*words: object, python: str = sys.executable, wait: float = 120) -> It
             process.wait()
 
 
-def settle(page: Page, timeout: float = 120) -> None:
+def settle(page: Page, timeout: float = 60) -> None:
     page.wait_for_function(_SETTLED, timeout=timeout * 1000)
 
 

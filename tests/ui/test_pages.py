@@ -170,4 +170,4 @@ def test_a_transcript_link_finds_its_benchmark(visit, cases):
 def test_unreadable_results_leave_the_data_page_usable(visit, tmp_path):
     app = visit([tmp_path / "absent"], "data")
     assert says(app, "no such file or folder")
-    assert [button.label for button in app.button] == ["Open"]
+    assert [button.label for button in app.button] == ["Open results"]

@@ -97,7 +97,9 @@ def _scores(view: View) -> list[Section]:
             _chart(figures.degradation_ends(view, kind)),
             _chart(figures.degradation_deltas(view, kind)),
         ]
-        sections.append(Section(f"Degradation: {title.lower()}", [explanation], charts=charts))
+        sections.append(
+            Section(f"Degradation: {title.lower()}", [explanation], scoring.twin_warnings(view), charts)
+        )
     return sections
 
 

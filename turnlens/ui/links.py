@@ -47,12 +47,14 @@ def link(page: str, label: str, params: Mapping[str, str] | None = None) -> None
 
 def put(**params: object) -> None:
     """Set parameters of this page's URL; None removes one."""
-    for name, value in params.items():
-        if value is None or value in ("", []):
+    texts = {
+        name: value if isinstance(value, list) else "" if value is None else str(value)
+        for name, value in params.items()
+    }
+    for name, text in texts.items():
+        if not text:
             st.query_params.pop(name, None)
-    st.query_params.update(
-        {n: v if isinstance(v, list) else str(v) for n, v in params.items() if v not in (None, "", [])}
-    )
+    st.query_params.update({name: text for name, text in texts.items() if text})
 
 
 def stay(**params: object) -> NoReturn:

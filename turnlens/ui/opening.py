@@ -52,7 +52,7 @@ def form() -> None:
                 placeholder="Detect",
                 width=170,
             )
-        submitted = st.form_submit_button("Open", type="primary")
+        submitted = st.form_submit_button("Open results", type="primary")
     if not submitted:
         return
     paths = [line for line in typed.splitlines() if line.strip()]

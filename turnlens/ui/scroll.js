@@ -2,15 +2,22 @@
 (key, occasion) => {
   if (window.turnlensScrolled === key + occasion) return;
   window.turnlensScrolled = key + occasion;
+  let layout;
   const settle = () => {
+    const main = document.querySelector('[data-testid="stMain"]');
     const target = document.querySelector(".st-key-" + key);
-    target?.scrollIntoView({ block: "start" });
-    const verdict = target?.querySelector('[class*="st-key-verdict-"]');
-    if (verdict?.getBoundingClientRect().top > innerHeight - 160) verdict.scrollIntoView({ block: "center" });
+    const now = target && [Math.round(target.getBoundingClientRect().top + main.scrollTop), main.scrollHeight].join();
+    if (!target || now === layout) return;
+    layout = now;
+    target.scrollIntoView({ block: "start" });
+    const verdict = target.querySelector('[class*="st-key-verdict-"]');
+    if (verdict?.getBoundingClientRect().top > innerHeight - 160) {
+      main.scrollBy(0, verdict.getBoundingClientRect().top - innerHeight / 2);
+    }
   };
-  // Charts above it take a moment to reach their height, so the position is held until the user acts.
+  // Charts and formulas take a moment to reach their height, so follow the layout until the user acts.
   const hold = setInterval(settle, 100);
   const release = () => clearInterval(hold);
-  setTimeout(release, 2500);
+  setTimeout(release, 4000);
   for (const name of ["wheel", "pointerdown", "keydown"]) addEventListener(name, release, { once: true });
 }

@@ -1,0 +1,77 @@
+"""Generate results of each size, measure, and print a Markdown table."""
+
+from __future__ import annotations
+
+import os
+import platform
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+import click
+import psutil
+
+from benchmarks import clicks, generate, library, opening
+from tools.browser import chromium
+
+PARTS = ("opening", "reading", "clicks", "memory", "ratings")
+
+
+@click.command()
+@click.option(
+    "--turns",
+    multiple=True,
+    type=click.IntRange(min=10_000),
+    default=(100_000, 200_000, 1_000_000),
+    show_default=True,
+)
+@click.option("--only", multiple=True, type=click.Choice(PARTS), default=PARTS, help="Run some of the parts.")
+@click.option(
+    "--repeats", type=click.IntRange(min=1), default=3, show_default=True, help="Runs of each command."
+)
+@click.option(
+    "--clicks", "count", type=click.IntRange(min=4), default=200, show_default=True, help="For memory."
+)
+def main(turns: tuple[int, ...], only: tuple[str, ...], repeats: int, count: int) -> None:
+    """Memory over clicks, and ratings over as many votes, are measured at the largest size alone."""
+    columns: dict[str, dict[str, str]] = {}
+
+    def record(column: str, found: dict[str, str]) -> None:
+        columns.setdefault(column, {}).update(found)
+        click.echo(f"{column}: {found}", err=True)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ.update(TURNLENS_CACHE=f"{scratch}/cache", TURNLENS_LABELS=f"{scratch}/labels.sqlite")
+        folders = {size: Path(scratch, str(size)) for size in sorted(set(turns))}
+        # Commands come first: a child's peak memory starts from this process's, which is still small.
+        for size, folder in folders.items():
+            generate.write_results(folder, size)
+            if "opening" in only:
+                record(f"{size:,}", opening.measure(folder, size, repeats))
+        largest = max(folders)
+        if "clicks" in only:
+            with chromium() as browser:
+                record("the sample", clicks.latency(browser, []))
+                for size in sorted({min(folders), largest}):
+                    record(f"{size:,}", clicks.latency(browser, [folders[size]]))
+        if "memory" in only:
+            with chromium() as browser:
+                record(f"{largest:,}", clicks.memory(browser, [folders[largest]], count))
+        if "reading" in only:
+            for size, folder in folders.items():
+                record(f"{size:,}", library.reading(folder))
+        if "ratings" in only:
+            record(f"{largest:,}", library.bootstrap(largest))
+
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("pandas", "pyarrow", "streamlit", "evalica"))
+    hardware = (
+        f"{os.cpu_count()} cores ({platform.machine()}), {psutil.virtual_memory().total / 2**30:.0f} GiB"
+    )
+    click.echo(f"{hardware}, Python {platform.python_version()}, {libraries}\n")
+    click.echo(f"| turns | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
+    for row in dict.fromkeys(name for found in columns.values() for name in found):
+        click.echo(f"| {row} | {' | '.join(found.get(row, '') for found in columns.values())} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+"""Work timed inside one process: a transcript, a search, and the bootstrap of ratings."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import evalica
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+import turnlens
+from benchmarks import generate
+from turnlens.analysis import ratings, votes
+from turnlens.queries import browsing
+
+ROUNDS = 100
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def reading(folder: Path) -> dict[str, str]:
+    view = turnlens.load(folder).views({})[0]
+    browsing.transcript(view, generate.model_name(0), "d0")  # Any page has scored the turns by now.
+    transcripts = [
+        seconds(partial(browsing.transcript, view, generate.model_name(n), f"d{n}")) for n in range(1, 10)
+    ]
+    words = (generate.NEEDLE, "not in any text", "end.")
+    searches = [seconds(partial(browsing.matching, view, browsing.Criteria(search=text))) for text in words]
+    return {
+        "one transcript": f"{statistics.median(transcripts):.3f} s",
+        "a search of every model": f"{statistics.median(searches):.2f} s",
+    }
+
+
+def bootstrap(count: int) -> dict[str, str]:
+    """Each vote is its own dialogue, which is the most work for a bootstrap over dialogues."""
+    random, names = np.random.default_rng(0), [generate.model_name(n) for n in range(generate.MODELS)]
+    a = random.integers(len(names), size=count)
+    b = (a + random.integers(1, len(names), size=count)) % len(names)
+    outcome = np.where(random.random(count) < 0.1, 2, random.random(count) > expit((a - b) / 20))
+    table = pd.DataFrame(
+        {
+            "model_a": pd.Categorical.from_codes(a, names),
+            "model_b": pd.Categorical.from_codes(b, names),
+            "winner": pd.Categorical.from_codes(outcome, dtype=votes.OUTCOMES),
+            "_unit": np.arange(count),
+        }
+    )
+    ours = seconds(lambda: ratings.bradley_terry(votes.tally(table), ROUNDS))
+    winners = [(evalica.Winner.X, evalica.Winner.Y, evalica.Winner.Draw)[code] for code in outcome]
+    columns = (list(table["model_a"]), list(table["model_b"]), winners)
+    theirs = seconds(
+        lambda: evalica.bootstrap(
+            evalica.bradley_terry, *columns, n_resamples=ROUNDS, bootstrap_method="percentile", random_state=0
+        )
+    )
+    return {
+        f"Bradley-Terry, {ROUNDS} rounds": f"{ours:.2f} s",
+        f"evalica.bootstrap, {ROUNDS} rounds": f"{theirs:.1f} s",
+    }

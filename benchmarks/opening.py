@@ -1,0 +1,73 @@
+"""Opening results from the command line, beside what FastChat's show_result.py does."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from benchmarks import generate
+
+_BASELINE = """
+import sys, pandas
+rows = pandas.read_json(sys.argv[1], lines=True)
+print(rows[rows.setting == "multi"].groupby("model").score.mean())
+"""
+_BASELINE_MEMORY = 11  # Times the files' size, with room to spare.
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.megabytes:,.0f} MB"
+
+
+def cost(*arguments: object) -> Cost:
+    """The wall time and peak resident memory of a Python process, start-up included."""
+    start = time.perf_counter()
+    command = [sys.executable, *map(str, arguments)]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"{command} failed")
+    bytes_in_unit = 1 if sys.platform == "darwin" else 1024
+    return Cost(time.perf_counter() - start, usage.ru_maxrss * bytes_in_unit / 1e6)
+
+
+def median(costs: list[Cost]) -> Cost:
+    return Cost(statistics.median(c.seconds for c in costs), statistics.median(c.megabytes for c in costs))
+
+
+def measure(folder: Path, turns: int, repeats: int) -> dict[str, str]:
+    def scores(*, cold: bool = False) -> Cost:
+        if cold:
+            shutil.rmtree(os.environ["TURNLENS_CACHE"], ignore_errors=True)
+        return cost("-m", "turnlens", "scores", folder)
+
+    size = sum(path.stat().st_size for path in folder.iterdir())
+    found = {"files": f"{size / 1e9:.2f} GB", "baseline": "does not fit in memory"}
+    if size * _BASELINE_MEMORY < psutil.virtual_memory().available:
+        joined = folder.with_suffix(".jsonl")  # FastChat keeps every model in one file.
+        with joined.open("wb") as file:
+            file.writelines(path.read_bytes() for path in sorted(folder.iterdir()))
+        found["baseline"] = str(median([cost("-c", _BASELINE, joined) for _ in range(repeats)]))
+        joined.unlink()
+    found["first opening"] = str(median([scores(cold=True) for _ in range(repeats)]))
+    found["opening again"] = str(median([scores() for _ in range(repeats)]))
+    added = generate.write_model(folder, generate.MODELS, turns)
+    found["after adding one model"] = str(scores())
+    added.unlink()
+    found["turnlens --help"] = (
+        f"{median([cost('-m', 'turnlens', '--help') for _ in range(repeats)]).seconds:.2f} s"
+    )
+    return found

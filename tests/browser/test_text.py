@@ -1,0 +1,96 @@
+import json
+
+from playwright.sync_api import expect
+
+from tools.browser import serve, visit
+
+# What a reader sees, with each formula as its source.
+READ = """element => {
+    const copy = element.cloneNode(true);
+    for (const formula of copy.querySelectorAll('.katex'))
+        formula.replaceWith('«' + formula.querySelector('annotation').textContent + '»');
+    for (const lineBreak of copy.querySelectorAll('br')) lineBreak.replaceWith('⏎');
+    return copy.textContent.replaceAll('⏎\\n', '⏎');
+}"""
+RENDERED = {
+    1: "Tickets are $20 or $30, and «x^2» is the area.",
+    4: "2*3*4 = 24, __init__ runs first, «a<b», :red[x] :smile: a -> b",
+    5: 'line one⏎line twoprint("never closed")',
+}
+NAME = '</script><img src="http://127.0.0.1:9/a.png"> **b** $a$ ![x](http://127.0.0.1:9/b.png)'
+
+
+def requests_of(page):
+    made = []
+    page.on("request", lambda request: made.append(request.url))
+    page.on(
+        "console", lambda message: "Content Security Policy" in message.text and made.append(message.text)
+    )
+    return made
+
+
+def test_awkward_text_loses_no_character_and_fetches_nothing(page, cases):
+    rows = [json.loads(line) for line in (cases / "awkward-text.jsonl").read_text().splitlines()]
+    made = requests_of(page)
+    with serve(cases / "awkward-text.jsonl") as app:
+        visit(page, f"{app.url}/transcripts")
+        expect(page.locator(".katex")).to_have_count(6)
+        for row in rows:
+            turn = page.locator(f'[class*="st-key-turn-{row["turn"]}"]')
+            shown = RENDERED.get(row["turn"], row["response"])
+            assert [part.evaluate(READ) for part in turn.get_by_test_id("stChatMessageContent").all()] == [
+                shown
+            ] * 2
+            assert shown in turn.locator('[class*="st-key-verdict"]').evaluate(READ)
+        expect(page.locator(".st-key-toolbar")).to_contain_text(rows[0]["category"])
+
+        visit(page, f"{app.url}/transcripts?raw=1")
+        texts = page.get_by_test_id("stText").all_text_contents()
+        assert texts == [row["response"] for row in rows for _ in range(3)]
+
+        for name in ("", "degradation", "failures"):
+            visit(page, f"{app.url}/{name}")
+        expect(page.locator(".st-key-chart-by-category")).to_contain_text(rows[0]["category"])
+    assert [url for url in made if not url.startswith((app.url, "data:", "blob:"))] == []
+
+
+def awkward_names(jsonl):
+    return jsonl(
+        {"model": model, "dialogue_id": f"{category}{number}", "turn": turn, "category": category}
+        | {"score": (number * turn + len(model)) % 10, "response": NAME, "rationale": NAME}
+        for model in (NAME, "plain")
+        for category in ("<b>x</b>", "$a$", "c")
+        for number in range(3)
+        for turn in (1, 2)
+    )
+
+
+def test_names_stay_text_on_every_page(page, jsonl):
+    made = requests_of(page)
+    with serve(awkward_names(jsonl)) as app:
+        for name in ("degradation", "failures", "transcripts", "ratings", "compare", ""):
+            visit(page, f"{app.url}/{name}")
+            expect(page.get_by_test_id("stException")).to_have_count(0)
+            expect(page.get_by_test_id("stMain").locator("img")).to_have_count(0)
+        expect(page.locator(".st-key-findings")).to_contain_text(NAME)
+        expect(page.locator(".angularaxistick text")).to_have_text(["$a$", "<b>x</b>", "c"])
+    assert [url for url in made if not url.startswith((app.url, "data:", "blob:"))] == []
+
+
+def test_the_report_draws_its_charts_offline_and_keeps_text_as_text(new_page, jsonl, run, tmp_path):
+    report = tmp_path / "report.html"
+    assert (
+        run("report", awkward_names(jsonl), "-o", report, "--base", "plain", "--candidate", NAME).exit_code
+        == 0
+    )
+    page = new_page(offline=True)
+    made, errors = requests_of(page), []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.goto(report.as_uri())
+    charts = page.locator(".chart")
+    assert charts.count() == 8
+    for chart in charts.all():
+        expect(chart.locator("svg.marks .role-mark path, svg.main-svg .point").first).to_be_attached()
+    expect(page.get_by_role("heading", name=f"May {NAME} replace plain?")).to_be_visible()
+    expect(page.locator(".quote").first).to_have_text(NAME)
+    assert (made, errors, page.locator("img").count()) == ([report.as_uri()], [], 0)

@@ -1,0 +1,32 @@
+"""Retake the screenshots in docs/images from the sample: `python -m tools.screenshots`."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from tools.browser import chromium, serve, visit
+
+IMAGES = Path(__file__).parent.parent / "docs" / "images"
+SHOTS = {
+    "overview": ("", 960),
+    "failures": ("failures", 900),
+    "compare": ("compare", 1040),
+    "transcript": ("transcripts?model=SmolLM2-1.7B&dialogue=follow-up-stem&turn=2", 900),
+}
+
+
+def main() -> None:
+    IMAGES.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["TURNLENS_LABELS"] = f"{scratch}/labels.sqlite"  # Not your own labels.
+        with serve() as app, chromium() as browser:
+            for name, (link, height) in SHOTS.items():
+                page = browser.new_page(viewport={"width": 1440, "height": height}, color_scheme="light")
+                visit(page, f"{app.url}/{link}")
+                page.wait_for_timeout(1500)  # For scrolling and fading to end.
+                page.screenshot(path=IMAGES / f"{name}.png")
+                page.close()
+
+
+if __name__ == "__main__":
+    main()
