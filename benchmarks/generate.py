@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from functools import cache
 from itertools import product
 from pathlib import Path
 
@@ -24,14 +25,14 @@ def write_model(folder: Path, number: int, turns: int) -> Path:
     dialogues = -(-turns // (MODELS * TURNS * len(SETTINGS)))
     shape = (dialogues, TURNS, len(SETTINGS))
     skill = 5.5 + number / 20 + np.array([-0.7, 0, -0.2]) + random.normal(0, 1.5, (dialogues, 1, 1))
-    scores = np.clip(np.round(skill + random.normal(0, 1.5, shape)), 1, 10)
-    prose = _prose(random, 4_000_000)
-    starts = random.integers(len(prose) - 2000, size=(*shape, len(_CHARACTERS)))
+    scores = np.clip(np.round(skill + random.normal(0, 1.5, shape)), 1, 10).ravel().tolist()
+    prose = _prose()
+    starts = random.integers(len(prose) - 2000, size=(len(scores), len(_CHARACTERS))).tolist()
     path = folder / f"{model_name(number)}.jsonl"
     with path.open("w") as file:
         for count, place in enumerate(product(*map(range, shape))):
             dialogue, turn, setting = place
-            spans = zip(_CHARACTERS.items(), starts[place], strict=True)
+            spans = zip(_CHARACTERS.items(), starts[count], strict=True)
             texts = {name: prose[start : start + length] for (name, length), start in spans}
             texts["rationale"] += f" {NEEDLE}" if (count + 997 * number) % 10_000 == 0 else ""
             row = {
@@ -41,7 +42,7 @@ def write_model(folder: Path, number: int, turns: int) -> Path:
                 "setting": SETTINGS[setting],
                 "category": f"category-{dialogue % CATEGORIES}",
                 "judge": "judge-1",
-                "score": scores[place],
+                "score": scores[count],
             }
             file.write(json.dumps(row | texts) + "\n")
     return path
@@ -53,8 +54,10 @@ def write_results(folder: Path, turns: int) -> None:
         write_model(folder, number, turns)
 
 
-def _prose(random: np.random.Generator, characters: int) -> str:
+@cache
+def _prose(characters: int = 8_000_000) -> str:
     """Made-up words with Zipf's frequencies, so that the text compresses about as English does."""
+    random = np.random.default_rng(0)
     letters = np.array(list("eeeeetttaaaooiinnsshhrrdlcumwfgypbvk"))
     words = ["".join(random.choice(letters, 2 + min(rank // 40, 3) + rank % 4)) for rank in range(5000)]
     words[12:14] = ["end.\n", "so,"]

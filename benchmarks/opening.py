@@ -8,6 +8,7 @@ import statistics
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,7 +21,7 @@ import sys, pandas
 rows = pandas.read_json(sys.argv[1], lines=True)
 print(rows[rows.setting == "multi"].groupby("model").score.mean())
 """
-_BASELINE_MEMORY = 11  # Times the files' size, with room to spare.
+_BASELINE_MEMORY = 8  # Times the files' size, with room to spare.
 
 
 @dataclass(frozen=True)
@@ -33,15 +34,20 @@ class Cost:
 
 
 def cost(*arguments: object) -> Cost:
-    """The wall time and peak resident memory of a Python process, start-up included."""
-    start = time.perf_counter()
+    """The wall time of a Python process, start-up included, and the peak memory of it and its workers."""
+    start, peak = time.perf_counter(), 0
     command = [sys.executable, *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        with suppress(psutil.Error):
+            if workers := process.children():  # Pages that they share with the parent count once.
+                peak = max(peak, process.memory_info().rss + sum(w.memory_full_info().uss for w in workers))
+                time.sleep(0.2)
+        time.sleep(0.02)
+    if ended[1]:
         raise RuntimeError(f"{command} failed")
     bytes_in_unit = 1 if sys.platform == "darwin" else 1024
-    return Cost(time.perf_counter() - start, usage.ru_maxrss * bytes_in_unit / 1e6)
+    return Cost(time.perf_counter() - start, max(peak, ended[2].ru_maxrss * bytes_in_unit) / 1e6)
 
 
 def median(costs: list[Cost]) -> Cost:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from turnlens import schema, spreadsheet, texts
+from turnlens import schema
 from turnlens.cache import Cache, Entry, digest, user_cache_folder, write_table
 from turnlens.errors import TurnlensError
 from turnlens.texts import Texts
@@ -23,10 +22,10 @@ from turnlens.texts import Texts
 from . import formats, frames, lookalikes, reading, scales, sources, turn_tables, vote_table
 from .notices import INFO, WARNING, Notice, Report, describe, notice_table
 from .options import Options
+from .parts import Progress, find, loader_version, read_all
 from .sink import TURNS, VOTES
 from .sources import Listing, Source
 
-Progress = Callable[[float, str], None]  # The share done, and what is being done.
 _TABLES = ("turns", "grades", "votes")
 _READING_SHARE = 0.9
 
@@ -78,9 +77,11 @@ def _load(
     keep_alive: object = None,
 ) -> Loaded:
     def attempt() -> tuple[list[Entry], Entry, list[pd.DataFrame]]:
-        parts = _read_all(listing.sources, options, store, progress)
+        parts = read_all(
+            listing.sources, options, store, lambda share, doing: progress(_READING_SHARE * share, doing)
+        )
         name = ([(source.path, source.members) for source in listing.sources], options)
-        version = (_version(), listing.sources)
+        version = (loader_version(), listing.sources)
         whole = store.find(name, version)
         if whole is None:
             progress(_READING_SHARE, "Joining the files")
@@ -91,8 +92,8 @@ def _load(
     try:
         parts, whole, (turns, grades, votes) = attempt()
     except _DamagedCache:
-        for name, source in zip(_names(listing.sources, options), listing.sources, strict=True):
-            if part := store.find(name, (_version(), source.stamp)):
+        for source in listing.sources:
+            if part := find(source, options, store):
                 part.discard()  # What damaged one entry may have damaged those that it was made from.
         parts, whole, (turns, grades, votes) = attempt()
     notices = [*listing.notices, *extra, *(Notice(**notice) for notice in whole.facts["notices"])]
@@ -133,41 +134,6 @@ def _frame(table: pa.Table) -> pd.DataFrame:
     frame = table.to_pandas(split_blocks=True, ignore_metadata=True)
     unnamed = [field.name for field in table.schema if pa.types.is_null(field.type)]
     return frame.assign(**frames.typed(frame[[]], unnamed))
-
-
-@cache
-def _version() -> str:
-    """The loaders' own source, so that no change to them can meet a stale cache."""
-    modules = [
-        *sorted(Path(__file__).parent.glob("*.py")),
-        *(Path(str(module.__file__)) for module in (schema, spreadsheet, texts)),
-    ]
-    return digest([module.read_bytes() for module in modules])
-
-
-def _names(files: Sequence[Source], options: Options) -> list[object]:
-    return [(source.path, source.members, options.columns, options.date_order) for source in files]
-
-
-def _read_all(files: Sequence[Source], options: Options, store: Cache, progress: Progress) -> list[Entry]:
-    names = _names(files, options)
-    parts = [store.find(name, (_version(), source.stamp)) for name, source in zip(names, files, strict=True)]
-    total = sum(source.size for source, part in zip(files, parts, strict=True) if part is None) or 1
-    done = 0
-
-    def read(name: object, source: Source) -> Entry:
-        nonlocal done
-
-        def tell(position: int) -> None:
-            progress(_READING_SHARE * min((done + position) / total, 1), f"Reading {source.label}")
-
-        tell(0)
-        version = (_version(), source.stamp)
-        entry = store.build(name, version, lambda folder: reading.read_file(source, options, folder, tell))
-        done += source.size
-        return entry
-
-    return [part or read(name, source) for part, name, source in zip(parts, names, files, strict=True)]
 
 
 def _join(listing: Listing, parts: Sequence[Entry], options: Options, folder: Path) -> dict[str, Any]:

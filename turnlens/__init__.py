@@ -35,7 +35,7 @@ def load(
     The keywords match the command line's `--scale`, `--column`, `--date-order` and `--labels`.
     """
     # Imported here so that `turnlens --help` does not wait for pandas.
-    from turnlens.loaders.options import Options
+    from turnlens.loaders import Options
     from turnlens.results import Results
 
     given = [paths] if isinstance(paths, str | PathLike) else paths

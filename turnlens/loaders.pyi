@@ -1,1 +1,1 @@
-__path__: list[str]
+from loaders import *  # noqa: F403, TID251

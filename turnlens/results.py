@@ -14,8 +14,7 @@ import turnlens
 from turnlens import labels, schema
 from turnlens.analysis import comparison, phrases
 from turnlens.errors import TurnlensError, TurnlensWarning
-from turnlens.loaders import notices, pipeline, values
-from turnlens.loaders.options import Options
+from turnlens.loaders import Options, Progress, notices, pipeline, values
 from turnlens.queries import scoring
 from turnlens.queries.view import Memory, Selection, View, present
 
@@ -68,7 +67,7 @@ class Results:
         paths: Sequence[Path],
         options: Options,
         label_file: Path | None = None,
-        progress: pipeline.Progress | None = None,
+        progress: Progress | None = None,
     ) -> Results:
         return cls(pipeline.load(paths or [SAMPLE], options, progress), label_file)
 

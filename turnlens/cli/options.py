@@ -12,7 +12,7 @@ from turnlens.cli import terminal
 from turnlens.errors import TurnlensError
 
 if TYPE_CHECKING:
-    from turnlens.loaders.options import Options
+    from turnlens.loaders import Options
     from turnlens.results import Filters, Results
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -79,7 +79,7 @@ def family(given: Given) -> tuple[tuple[str, str], ...]:
 
 
 def reading_options(given: Given) -> Options:
-    from turnlens.loaders.options import Options
+    from turnlens.loaders import Options
 
     columns = dict(pairs("--column", given["column"], "OURS=THEIRS"))
     return Options.parse(given["scale"], columns, given["date_order"])

@@ -9,7 +9,7 @@ import pandas as pd
 
 from turnlens.analysis import scores
 from turnlens.labels import BY_PERSON
-from turnlens.loaders.mt_bench import DISPUTED_REFERENCES
+from turnlens.loaders import DISPUTED_REFERENCES
 from turnlens.queries import failures
 from turnlens.queries.view import View, present, remembered
 from turnlens.schema import GOLD, MT_BENCH, MULTI, SINGLE, further_columns

@@ -8,8 +8,7 @@ import streamlit as st
 from turnlens.analysis import phrases
 from turnlens.cli.options import pairs
 from turnlens.errors import TurnlensError
-from turnlens.loaders import notices
-from turnlens.loaders.options import Options
+from turnlens.loaders import Options, notices
 from turnlens.ui import links, session, show
 from turnlens.ui.markup import escape
 

@@ -15,8 +15,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from turnlens.cli import options as command_line
 from turnlens.cli import serve
 from turnlens.errors import TurnlensError
-from turnlens.loaders import pipeline, sources
-from turnlens.loaders.options import Options
+from turnlens.loaders import Options, pipeline, sources
 from turnlens.queries.view import Selection, View
 from turnlens.results import SAMPLE, Results
 from turnlens.ui.markup import escape
