@@ -77,5 +77,6 @@ if not session.is_shared():
     show.note(f"Labels are kept in {results.labels.file}.")
 elif session.opened().upload:
     show.note(
-        "On this shared server, your upload and its labels last only as long as this tab. Download the table to keep them."
+        "On this shared server, your upload and its labels last only as long as this tab. Download the "
+        "table to keep them."
     )

@@ -23,7 +23,8 @@ overall = scoring.degradation_table(view)
 by_category = figures.in_rank_order(view, scoring.degradation_table(view, ("category",)))
 if overall.empty:
     show.needs(
-        "To measure it, grade two turns of a dialogue, or add single twins: each request again, asked alone, in rows with the setting single."
+        "To measure it, grade two turns of a dialogue, or add single twins: each request again, asked "
+        "alone, in rows with the setting single."
     )
 
 for kind in overall["kind"].unique():
@@ -77,7 +78,8 @@ if len(overall):
 if len(gold := figures.in_rank_order(view, scoring.degradation_table(view, (), GOLD))):
     show.section(
         "Recovery with gold history",
-        "The same turns with correct answers in place of the model's own history. What comes back was lost to its earlier mistakes.",
+        "The same turns with correct answers in place of the model's own history. What comes back was "
+        "lost to its earlier mistakes.",
     )
     left, right = st.columns(2, gap="large")
     with left:

@@ -13,7 +13,8 @@ from turnlens.ui import links, session, show
 view = session.view()
 show.heading(
     "Failures",
-    f"Why does it fail? A turn fails below {view.pass_mark:g} of {view.scale.high:g}. Click a bar or a row to read its turns.",
+    f"Why does it fail? A turn fails below {view.pass_mark:g} of {view.scale.high:g}. Click a bar or a "
+    "row to read its turns.",
 )
 rates = figures.in_rank_order(view, failures.failure_rates(view))
 if rates.empty:
@@ -51,7 +52,8 @@ with st.expander("What the causes and bases mean"):
     )
 if (failed["cause"] == "undetermined").mean() > 0.2:
     show.needs(
-        "Many causes are undetermined. Add single and gold twins, run turnlens label, or set causes in the transcripts."
+        "Many causes are undetermined. Add single and gold twins, run turnlens label, or set causes in "
+        "the transcripts."
     )
 
 for column, by in zip(st.columns(2, gap="large"), ("category", "turn"), strict=True):
@@ -99,7 +101,8 @@ left, right = st.columns(2, gap="large")
 with left:
     show.section(
         "Noise floor",
-        "Where there is no history to differ, a turn and its twin should pass or fail together. Controlled causes are no surer than this.",
+        "Where there is no history to differ, a turn and its twin should pass or fail together. "
+        "Controlled causes are no surer than this.",
     )
     floor = failures.noise_floor(view)
     for _, row in floor.iterrows():

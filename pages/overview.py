@@ -24,7 +24,8 @@ if found := findings(view):
 if board.empty:
     if view.votes.empty:
         show.stop(
-            "No graded multi turn or vote is in this selection. Widen it in the sidebar, or see the Data page."
+            "No graded multi turn or vote is in this selection. Widen it in the sidebar, or see the Data "
+            "page."
         )
     rating_charts.summary(view)
     st.stop()

@@ -23,7 +23,8 @@ def drops(name: str, start: str, end: str, labels: tuple[str, str]) -> style.Cha
 
 show.heading(
     "Published",
-    "How did known models do? These are the papers' aggregates, not your results: they have no intervals or transcripts.",
+    "How did known models do? These are the papers' aggregates, not your results: they have no intervals "
+    "or transcripts.",
 )
 benchmark = {"MT-Eval": MT_EVAL, "MT-Bench": MT_BENCH}[links.tabs("Paper", "paper", ["MT-Eval", "MT-Bench"])]
 ranked = list(published.overall(benchmark))

@@ -10,7 +10,8 @@ view = session.view()
 st.title("Transcripts", anchor=False)
 if view.whole.turns.empty:
     show.stop(
-        "Transcripts need turns: rows with model, dialogue_id, turn, score, prompt and response. Votes are read on the Ratings page."
+        "Transcripts need turns: rows with model, dialogue_id, turn, score, prompt and response. Votes "
+        "are read on the Ratings page."
     )
 found = browser.filters(view)
 

@@ -32,7 +32,7 @@ def main(programs: Path) -> None:
             for name, selector in SHOWN.items():
                 visit(page, f"{app.url}/{name}")
                 expect(page.locator(selector).first).to_be_visible()
-            # The Deploy button is hidden by the packaged config.toml, which also keeps the app on this machine.
+            # The packaged config.toml hides this button, and also keeps the app on this machine.
             expect(page.get_by_text("Deploy")).to_have_count(0)
     print("The installed wheel works.")
 

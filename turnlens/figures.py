@@ -31,7 +31,7 @@ class Figure:
 
 
 def model_colours(results: Results) -> dict[str, str]:
-    """Given out best first and before any filter, so that a model keeps its colour and the leaders' differ."""
+    """Given out best first and before any filter, so that a model keeps its colour."""
 
     def assign() -> dict[str, str]:
         ranked = [

@@ -11,10 +11,11 @@ from turnlens.schema import MT_BENCH, MT_EVAL
 
 TASKS = ["recollection", "expansion", "refinement", "follow-up"]
 CITATIONS = {
-    MT_EVAL: "Kwan et al., MT-Eval: A Multi-Turn Capabilities Evaluation Benchmark for Large Language Models, "
-    "EMNLP 2024, doi:10.18653/v1/2024.emnlp-main.1124 (CC BY 4.0). Out of 10, judged by GPT-4 and by rules.",
-    MT_BENCH: "Zheng et al., Judging LLM-as-a-Judge with MT-Bench and Chatbot Arena, 2023, arXiv:2306.05685, as "
-    "given in the LMSYS leaderboard post of 22 June 2023. Out of 10, judged by GPT-4.",
+    MT_EVAL: "Kwan et al., MT-Eval: A Multi-Turn Capabilities Evaluation Benchmark for Large Language "
+    "Models, EMNLP 2024, doi:10.18653/v1/2024.emnlp-main.1124 (CC BY 4.0). Out of 10, judged by GPT-4 and "
+    "by rules.",
+    MT_BENCH: "Zheng et al., Judging LLM-as-a-Judge with MT-Bench and Chatbot Arena, 2023, "
+    "arXiv:2306.05685, as given in the LMSYS leaderboard post of 22 June 2023. Out of 10, judged by GPT-4.",
 }
 
 

@@ -1,7 +1,9 @@
 """Every page, without a browser. AppTest runs the navigation script, since the launcher draws nothing."""
 
+import json
 import sys
 
+import altair
 import pytest
 from streamlit.testing.v1 import AppTest
 
@@ -171,3 +173,11 @@ def test_unreadable_results_leave_the_data_page_usable(visit, tmp_path):
     app = visit([tmp_path / "absent"], "data")
     assert says(app, "no such file or folder")
     assert [button.label for button in app.button] == ["Open results"]
+
+
+def test_every_chart_on_the_sample_is_valid_vega_lite(visit):
+    pages = [visit([], page, **params) for page, params in [*VISITS, ("published", {})]]
+    specs = [json.loads(chart.proto.spec) for page in pages for chart in page.get("vega_lite_chart")]
+    assert len(specs) > 25
+    for spec in specs:
+        altair.LayerChart.validate(spec)

@@ -54,7 +54,7 @@ def lines(
 
 
 def scatter(table: pd.DataFrame, titles: tuple[str, str], colours: Colours, domain: Sequence[float]) -> Chart:
-    """`multi` against `baseline` for each model and category. Below the diagonal, dialogue costs something."""
+    """`multi` against `baseline` for each model and category. Below the diagonal is a loss."""
     data = style.frame(table, x="baseline", y="multi", model="model", category="category", n="n")
     data["shown"] = [f"{a:.2f} → {b:.2f}" for a, b in zip(data["x"], data["y"], strict=True)]
     names, scale = list(data["model"].unique()), alt.Scale(domain=list(domain))

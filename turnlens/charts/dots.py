@@ -63,13 +63,15 @@ def dots(
     layers = [mark.encode(x=alt.X("value:Q", scale=scale, axis=axis, stack=None), color=colour)]
     if "low" in data and data["low"].notna().any():
         whisker = base.mark_rule(strokeWidth=1 if bars else 2.5, opacity=0.7)
-        layers.append(whisker.encode(x="low:Q", x2="high:Q", color=alt.value(style.INK) if bars else colour))
+        layers.append(
+            whisker.encode(x="low:Q", x2="high:Q", color=alt.ColorValue(style.INK) if bars else colour)
+        )
     if rule is not None:
         line = alt.Chart(pd.DataFrame({"value": [float(rule)]})).mark_rule(color=style.GREY, strokeWidth=1.5)
         layers.append(line.encode(x="value:Q"))
     layers += _references(references or {})
     notes = base.mark_text(align="left", dx=10, color=style.INK, opacity=0.75, fontSize=11.5)
-    layers.append(notes.encode(x=alt.value("width"), text="note:N"))
+    layers.append(notes.encode(x=alt.XValue("width"), text="note:N"))
     titles = {"name": name.capitalize(), "group": "Series" if series else "", "shown": title}
     tips = style.tooltips(data, **{k: v for k, v in titles.items() if v}, interval="95% interval", n="n")
     target = base.mark_rect(opacity=0.001, cursor="pointer").encode(tooltip=tips)
@@ -94,7 +96,7 @@ def dumbbell(
         base.mark_rule(strokeWidth=2, opacity=0.5).encode(x="start:Q", x2="end:Q", color=colour),
         base.mark_circle(size=100, opacity=1).encode(x="end:Q", color=colour),
         base.mark_text(align="left", dx=10, color=style.INK, opacity=0.75, fontSize=11.5).encode(
-            x=alt.value("width"), text="note:N"
+            x=alt.XValue("width"), text="note:N"
         ),
         style.clickable(base.mark_rect(opacity=0.001, cursor="pointer").encode(tooltip=tips)),
     ).properties(height=alt.Step(_step(len(names))))
@@ -105,9 +107,9 @@ def _references(references: Mapping[str, float]) -> list[Chart]:
     layers = []
     for place, (name, value) in enumerate(sorted(references.items(), key=lambda item: item[1])):
         data = pd.DataFrame({"label": [name], "value": [value]})
-        base = alt.Chart(data).encode(x="value:Q", y=alt.value(-8 - 13 * place))
+        base = alt.Chart(data).encode(x="value:Q", y=alt.YValue(-8 - 13 * place))
         layers += [
-            base.mark_rule(color=style.GREY, strokeDash=[4, 3]).encode(y2=alt.value("height")),
+            base.mark_rule(color=style.GREY, strokeDash=[4, 3]).encode(y2=alt.Y2Value("height")),
             base.mark_text(align="right", dx=-3, dy=3, color=style.GREY, fontSize=11).encode(text="label:N"),
         ]
     return layers

@@ -105,7 +105,7 @@ def score_grid(cells: pd.DataFrame, scale: Scale, pass_mark: float, slots: int) 
         ),
     )
     ramp = style.score_colours(scale, pass_mark)
-    faded = alt.condition("datum.matches", alt.value(1), alt.value(0.2))
+    faded = alt.OpacityValue(0.2, condition={"test": "datum.matches", "value": 1})
     tips = style.tooltips(data, x="Dialogue", y="Turn", state="Score")
     squares = base.mark_rect(cursor="pointer", cornerRadius=2, invalid="show").encode(
         _fill(ramp), opacity=faded, tooltip=tips
@@ -134,8 +134,8 @@ def _column_axis(names: Sequence[str], slots: int, **settings: object) -> alt.Ax
 
 def _fill(ramp: Ramp) -> alt.Fill:
     scale = alt.Scale(domain=ramp[0], range=ramp[1], clamp=True, interpolate="rgb")
-    coloured = alt.Fill("value:Q", scale=scale, legend=None)
-    return alt.Fill(condition={"test": "!isValid(datum.value)", "value": "#c9cdd3"}, **coloured.to_dict())
+    missing = {"test": "!isValid(datum.value)", "value": "#c9cdd3"}
+    return alt.Fill("value:Q", scale=scale, legend=None, condition=missing)
 
 
 def _ink(ramp: Ramp) -> alt.ColorValue:

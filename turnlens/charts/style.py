@@ -58,12 +58,12 @@ def short_labels(most: int = 30) -> dict[str, Any]:
 
 def name_axis(**settings: Any) -> alt.Axis:
     defaults = {"title": None, "ticks": False, "domain": False, "labelPadding": 8, "labelOverlap": False}
-    return alt.Axis(
-        **defaults | short_labels() | {"labelColor": INK, "labelFontSize": 12, "labelFlush": False} | settings
-    )
+    labels = {"labelColor": INK, "labelFontSize": 12, "labelFlush": False} | short_labels()
+    merged: dict[str, Any] = defaults | labels | settings
+    return alt.Axis(**merged)
 
 
-def rows(field: str, names: Sequence[object], **scale: float) -> alt.Y:
+def rows(field: str, names: Sequence[str], **scale: Any) -> alt.Y:
     return alt.Y(f"{field}:N", scale=alt.Scale(domain=list(names), **scale), axis=name_axis(grid=False))
 
 

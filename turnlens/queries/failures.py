@@ -98,18 +98,17 @@ def labels_on(view: View, turns: pd.DataFrame, basis: str) -> pd.DataFrame:
 
 
 def exchanges(view: View, turns: pd.DataFrame) -> dict[int, inference.Exchange]:
-    """The texts of multi turns, by row. Of several judges' rationales, the harshest one explains a failure."""
+    """The texts of multi turns, by row. Of several judges' rationales, the harshest is taken."""
     grades = scores.counted(view.grades_of(turns)).dropna(subset="@rationale")
     harshest = grades.sort_values("score", kind="stable").drop_duplicates("_row").set_index("_row")
     addresses = [view.column(name, turns) for name in ("@prompt", "@response", "@reference")]
-    texts = view.results.texts.read(
-        np.column_stack([*addresses, harshest["@rationale"].reindex(turns.index)]).ravel()
-    )
+    addresses.append(harshest["@rationale"].reindex(turns.index))
+    texts = iter(view.results.texts.read(np.column_stack(addresses).ravel()))
     return {
         row: inference.Exchange(
-            int(turn), *texts[4 * place : 4 * place + 4], None if np.isnan(score) else failed
-        )  # type: ignore[arg-type, call-arg]
-        for place, (row, turn, score, failed) in enumerate(turns[["turn", "score", "failed"]].itertuples())
+            int(turn), next(texts), next(texts), next(texts), next(texts), None if np.isnan(score) else failed
+        )
+        for row, turn, score, failed in turns[["turn", "score", "failed"]].itertuples()
     }
 
 

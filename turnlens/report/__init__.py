@@ -22,6 +22,7 @@ from turnlens.queries import browsing, failures, rating, scoring
 from turnlens.queries.findings import findings
 from turnlens.queries.view import View
 
+_EXPOSE_VEGA = "window.vegaEmbed = vegaEmbed;"
 _WORST_TURNS, _REGRESSIONS, _NOTICES = 10, 5, 200
 
 
@@ -45,7 +46,7 @@ def html_report(views: Sequence[View], pair: tuple[str, str] | None = None) -> s
     has_radar = any(
         chart["plotly"] for *_, sections in parts for section in sections for chart in section.charts
     )
-    scripts = [vl_convert.javascript_bundle(), *([get_plotlyjs()] if has_radar else [])]
+    scripts = [vl_convert.javascript_bundle(_EXPOSE_VEGA), *([get_plotlyjs()] if has_radar else [])]
     report = views[0].results.tables.notices
     environment = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
     return environment.get_template("report.html").render(
@@ -83,7 +84,8 @@ def _scores(view: View) -> list[Section]:
         Section(
             "Leaderboard",
             [
-                "Lines are 95% intervals, and n counts scored turns. Failed judge calls are unscored, and never averaged."
+                "Lines are 95% intervals, and n counts scored turns. Failed judge calls are unscored, "
+                "and never averaged."
             ],
             scoring.footing_warnings(view),
             [_chart(figures.leaderboard(view)), _chart(figures.profile(view, models))],
@@ -125,7 +127,8 @@ def _comparison(view: View, base: str, candidate: str) -> list[Section]:
         "The candidate wins {wins:,} turns, ties {ties:,} and loses {losses:,}.".format_map(
             comparison.outcomes(paired)
         ),
-        f"Does it lose more over turns? {comparison.loss_sentence(scoring.extra_loss(view, base, candidate))}",
+        "Does it lose more over turns? "
+        f"{comparison.loss_sentence(scoring.extra_loss(view, base, candidate))}",
         "The categories' verdicts are corrected for their number (Holm); their intervals are not.",
     ]
     charts = [

@@ -185,7 +185,8 @@ def jury(view: View) -> None:
     how = "mean score" if mode == SCORES else "Bradley-Terry ratings from the majority's vote"
     show.section(
         "The leaderboard under each judge",
-        f"On what two judges or more both saw; “{PANEL}” is the {how}. Blue is a higher rank than the panel's, orange a lower.",
+        f"On what two judges or more both saw; “{PANEL}” is the {how}. Blue is a higher rank than the "
+        "panel's, orange a lower.",
     )
     models = list(board[board["judge"] == PANEL].sort_values("rank")["model"])
     form = ".2f" if mode == SCORES else ".0f"

@@ -39,7 +39,8 @@ def browse(view: View, votes: pd.DataFrame, key: str) -> None:
         st.markdown(f"**{escape(_outcome(vote, 'winner'))}** &nbsp; :gray[{escape(' · '.join(about))}]")
         if not any(texts.values()):
             st.caption(
-                "The files hold no text for this vote. Columns prompt, response_a and response_b would add it."
+                "The files hold no text for this vote. Columns prompt, response_a and response_b would "
+                "add it."
             )
             return
         if texts["@prompt"]:
@@ -47,14 +48,12 @@ def browse(view: View, votes: pd.DataFrame, key: str) -> None:
                 show.text(texts["@prompt"])
         for column, side, wins in zip(st.columns(2, gap="medium"), "ab", (A_WINS, B_WINS), strict=True):
             with column:
-                score = (
-                    f" :gray-badge[scored {phrases.score(vote[f'score_{side}'])}]"
-                    if f"score_{side}" in vote
-                    else ""
-                )
-                st.markdown(
-                    f"**{escape(vote[f'model_{side}'])}**{score}{' :blue-badge[wins]' if vote['winner'] == wins else ''}"
-                )
+                marks = [f"**{escape(vote[f'model_{side}'])}**"]
+                if f"score_{side}" in vote:
+                    marks.append(f":gray-badge[scored {phrases.score(vote[f'score_{side}'])}]")
+                if vote["winner"] == wins:
+                    marks.append(":blue-badge[wins]")
+                st.markdown(" ".join(marks))
                 with st.chat_message("assistant", avatar=":material/smart_toy:"):
                     show.text(texts[f"@response_{side}"] or "(no text)")
                 if texts[f"@rationale_{side}"]:

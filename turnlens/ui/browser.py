@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Literal
 
 import pandas as pd
 import streamlit as st
@@ -121,9 +122,11 @@ def next_unreviewed(waiting: pd.DataFrame, place: int | None, turn: int | None) 
     return None if others.empty else url_of((later if len(later) else others).iloc[0])
 
 
-def _step(found: Found, label: str, place: int, icon: str, kind: str = "secondary") -> None:
+def _step(
+    found: Found, label: str, place: int, icon: str, kind: Literal["secondary", "tertiary"] = "secondary"
+) -> None:
     exists = 0 <= place < len(found.order)
     url = url_of(found.order.iloc[place], with_turn=False) if exists else {}
     st.button(
         label, icon=f":material/{icon}:", type=kind, disabled=not exists, on_click=links.put, kwargs=url
-    )  # type: ignore[arg-type]
+    )

@@ -11,6 +11,7 @@ import streamlit as st
 
 import turnlens
 from turnlens.ui import show
+from turnlens.ui.markup import escape
 
 PAGES = (
     "overview",
@@ -97,12 +98,12 @@ def number(name: str) -> int | None:
 
 
 def where(columns: Sequence[str]) -> list[tuple[str, str]]:
-    """The `where=COLUMN:VALUE` filters that a click on a chart brought, each drawn as a button that removes it."""
+    """The `where=COLUMN:VALUE` filters that a click brought, each drawn as a button that removes it."""
     given = list(dict.fromkeys(st.query_params.get_all("where")))
     pairs = [(name, value) for name, _, value in (text.partition(":") for text in given) if name in columns]
     for name, value in pairs:
         rest = [text for text in given if text != f"{name}:{value}"]
-        label = show.escape(f"{name}: {value}")
+        label = escape(f"{name}: {value}")
         st.button(label, icon=":material/close:", icon_position="right", on_click=put, kwargs={"where": rest})
     return pairs
 
@@ -118,7 +119,7 @@ def choice(
     widget: Callable[..., Any] = st.selectbox,
     **settings: Any,
 ) -> Any:
-    """One of `options`, or None if `optional`. A link that names another gets a warning, not a silent stand-in."""
+    """One of `options`, or None if `optional`. A link that names another gets a warning."""
     given, fallback = st.query_params.get(name), default or (None if optional else options[0])
     if given is not None and given not in options:
         show.warnings([f"The link names {given!r} as {label.lower()}, which is not among the choices here."])
@@ -131,8 +132,8 @@ def choice(
 def tabs(
     label: str, name: str, options: Sequence[str], *, resets: Sequence[str] = (), **settings: Any
 ) -> Any:
-    settings = {"label_visibility": "collapsed", "format_func": show.escape} | settings
-    return choice(label, name, options, widget=st.segmented_control, required=True, resets=resets, **settings)
+    look: dict[str, Any] = {"label_visibility": "collapsed", "format_func": escape, "required": True}
+    return choice(label, name, options, widget=st.segmented_control, resets=resets, **look | settings)
 
 
 def several(

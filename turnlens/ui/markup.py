@@ -9,13 +9,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markdown_it.tree import SyntaxTreeNode
 
 _PUNCTUATION = re.compile(r"([!-/:-@\[-`{-~])")
-# Streamlit replaces `:smile:` and `->` after escapes are undone. An empty element between the characters stops it.
+# Streamlit replaces `:smile:` and `->` after escapes are undone, unless an empty element splits them.
 _REPLACED = re.compile(r"(\\:(?=\w|\\[+-])|\\[-<>~](?=\\[-=>]))")
 _INDENT = re.compile(r"^[ \t]+", re.MULTILINE)
 # Dollars follow Pandoc's rule, so that `$20 or $30` is money.
@@ -47,7 +48,8 @@ def blocks(text: str) -> Iterator[str | Code]:
     if any(token.level > _DEEPEST for token in tokens):  # The parser drops what is nested too deeply.
         yield Code(text, None)
         return
-    lines, prose = re.split(r"\r\n?|\n", text), []
+    lines = re.split(r"\r\n?|\n", text)
+    prose: list[str] = []
     for node in SyntaxTreeNode(tokens).children:
         if node.type in ("fence", "code_block"):
             yield from ["\n\n".join(prose)] if prose else []
@@ -105,11 +107,9 @@ def _nested(node: SyntaxTreeNode, lines: Sequence[str], first: str, rest: str) -
 
 
 def _list(node: SyntaxTreeNode, lines: Sequence[str]) -> str | None:
-    """None for a list that would not read as typed: one with an empty item, or that a browser would renumber."""
+    """None for a list that has an empty item, or that a browser would renumber."""
     numbers = [int(item.info) for item in node.children if item.info]
-    if not all(item.children for item in node.children) or numbers != list(
-        range(*numbers[:1] or [0], numbers[-1] + 1 if numbers else 0)
-    ):
+    if any(not item.children for item in node.children) or any(b != a + 1 for a, b in pairwise(numbers)):
         return None
     markers = [f"{item.info}{item.markup} " for item in node.children]
     return "\n".join(
@@ -153,8 +153,6 @@ def _inline(nodes: Sequence[SyntaxTreeNode], *, bold: bool = False) -> str:
             mark = escape(node.markup) if is_literal else "" if bold else node.markup
             parts.append(mark + _inline(node.children, bold=bold) + mark)
         else:
-            text = escape(f"x{node.content}")[
-                1:
-            ]  # The x keeps a space after emphasis from counting as an indent.
-            parts.append(text)
+            # The x keeps a space after emphasis from counting as an indent.
+            parts.append(escape(f"x{node.content}")[1:])
     return "".join(parts)

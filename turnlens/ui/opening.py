@@ -47,7 +47,7 @@ def form() -> None:
                 "Dates (--date-order)",
                 list(_DATE_ORDERS),
                 None,
-                _DATE_ORDERS.get,
+                _DATE_ORDERS.__getitem__,
                 placeholder="Detect",
                 width=170,
             )

@@ -1,4 +1,4 @@
-"""Ratings beside their win matrix, for the Ratings page and for the overview of results that are all votes."""
+"""Ratings beside their win matrix, for the Ratings page and the overview of results that are all votes."""
 
 from __future__ import annotations
 
@@ -33,7 +33,8 @@ def draw(view: View, rated: rating.Rated, title: str, open_votes: Callable[..., 
     )
     show.section(
         "Win matrix",
-        f"The share that the row's model wins against the column's, with a tie as half. Click a cell to read its votes.{cut}",
+        "The share that the row's model wins against the column's, with a tie as half. Click a cell to "
+        f"read its votes.{cut}",
     )
     show.chart(
         figures.win_matrix(rated, _MATRIX_MODELS),

@@ -18,6 +18,7 @@ from turnlens.errors import TurnlensError
 from turnlens.loaders import Options, pipeline, sources
 from turnlens.queries.view import Selection, View
 from turnlens.results import SAMPLE, Results
+from turnlens.ui import links
 from turnlens.ui.markup import escape
 
 _PARAMETER = "results"
@@ -49,13 +50,12 @@ class Opened:
 
     def _read(self) -> Results:
         bar = st.empty()
+
+        def tell(share: float, message: str) -> None:
+            bar.progress(share, escape(message))
+
         try:
-            loaded = pipeline.load(
-                self.paths,
-                self.options,
-                lambda share, message: bar.progress(share, escape(message)) and None,
-                private=self.upload is not None,
-            )
+            loaded = pipeline.load(self.paths, self.options, tell, private=self.upload is not None)
         finally:
             bar.empty()
         return Results(loaded, self.label_file)
@@ -76,7 +76,7 @@ def opened() -> Opened:
 
 
 def start() -> Results:
-    """Settle this run's results. A new session, which is what a browser's reload makes, looks for changed files."""
+    """Settle this run's results. A new session, as after a browser's reload, looks for changed files."""
     is_new = "started" not in st.session_state
     st.session_state["started"] = True
     if is_new and (token := st.query_params.get(_PARAMETER)):
@@ -87,8 +87,7 @@ def start() -> Results:
             "This link names results that are no longer open. Open them again on the Data page."
         )
     if st.query_params.get(_PARAMETER) != opened().token:
-        st.query_params.pop(_PARAMETER, None)
-        st.query_params.update({_PARAMETER: opened().token} if opened().token else {})
+        links.put(**{_PARAMETER: opened().token})
     return opened().results(refresh=is_new or st.session_state.pop("refresh", False))
 
 

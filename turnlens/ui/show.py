@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NoReturn
 
+import altair as alt
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
@@ -16,6 +17,9 @@ from turnlens.charts.style import PICK, ROW
 from turnlens.figures import Figure
 from turnlens.ui import markup
 from turnlens.ui.markup import escape
+
+# Checking a chart against its schema takes longer than building it, so only the tests do that.
+alt.utils.schemapi.disable_debug_mode()
 
 OnClick = Callable[[pd.Series], None]
 
@@ -100,7 +104,7 @@ def chart(figure: Figure, key: str, on_click: OnClick | None = None) -> None:
             )
             picked = [row[0] if isinstance(row, list) else row["0"] for row in rows]
         else:
-            event = st.altair_chart(figure.chart, width="stretch", **widget)
+            event = st.vega_lite_chart(figure.chart.to_dict(validate=False), width="stretch", **widget)
             picked = [point[ROW] for point in event.selection[PICK] if ROW in point] if on_click else []
     _clicked(key, figure.table, picked, on_click)
 
@@ -114,7 +118,7 @@ def table(
     prepare: Callable[[pd.DataFrame], pd.DataFrame] | None = None,
     height: int = 390,
 ) -> None:
-    """`columns` maps names to labels or column settings. Long tables come in pages, which `prepare` may fill in."""
+    """`columns` gives labels or settings. Long tables come in pages, which `prepare` may fill in."""
     holder, pages = st.container(key=f"table-{key}"), -(-len(rows) // PAGE_ROWS)
     page = st.pagination(pages, key=f"{key}-page-{pages}") if pages > 1 else 1
     rows = rows.iloc[(page - 1) * PAGE_ROWS : page * PAGE_ROWS]
@@ -138,7 +142,7 @@ def number(label: str, form: str = "%.2f") -> Any:
 
 
 def _fresh(key: str) -> str:
-    """A key that changes after each click, so that a selection acts once and the same mark can be clicked again."""
+    """Changes after each click, so that a selection acts once and a mark can be clicked again."""
     return f"{key}-{st.session_state.get(f'{key}-clicks', 0)}"
 
 
