@@ -43,7 +43,6 @@ def main(turns: tuple[int, ...], only: tuple[str, ...], repeats: int, count: int
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(TURNLENS_CACHE=f"{scratch}/cache", TURNLENS_LABELS=f"{scratch}/labels.sqlite")
         folders = {size: Path(scratch, str(size)) for size in sorted(set(turns))}
-        # Commands come first: a child's peak memory starts from this process's, which is still small.
         for size, folder in folders.items():
             generate.write_results(folder, size)
             if "opening" in only:

@@ -38,16 +38,14 @@ def cost(*arguments: object) -> Cost:
     start, peak = time.perf_counter(), 0
     command = [sys.executable, *map(str, arguments)]
     process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+    while process.poll() is None:
         with suppress(psutil.Error):
-            if workers := process.children():  # Pages that they share with the parent count once.
-                peak = max(peak, process.memory_info().rss + sum(w.memory_full_info().uss for w in workers))
-                time.sleep(0.2)
-        time.sleep(0.02)
-    if ended[1]:
+            workers = process.children()  # Pages that they share with the parent count once.
+            peak = max(peak, process.memory_info().rss + sum(w.memory_full_info().uss for w in workers))
+            time.sleep(0.2 if workers else 0.02)
+    if process.returncode:
         raise RuntimeError(f"{command} failed")
-    bytes_in_unit = 1 if sys.platform == "darwin" else 1024
-    return Cost(time.perf_counter() - start, max(peak, ended[2].ru_maxrss * bytes_in_unit) / 1e6)
+    return Cost(time.perf_counter() - start, peak / 1e6)
 
 
 def median(costs: list[Cost]) -> Cost:

@@ -83,7 +83,7 @@ with right:
     show.section("Strengths", "Both models on the paired turns.")
     show.chart(figures.paired_profile(both, base, candidate), "radar", narrow_to("category"))
     if len(failed := failures.failed_turns(both)):
-        show.section("Causes", causes.basis_summary(failed))
+        show.section("Causes", f"Of every failed turn, paired or not. {causes.basis_summary(failed)}")
         show.chart(figures.causes(both), "causes", links.to_turns("model", "cause"))
 
 regressions.draw(

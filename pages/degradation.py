@@ -3,7 +3,7 @@
 import streamlit as st
 
 from turnlens import figures
-from turnlens.analysis.degradation import EXPLANATIONS, PAIRED
+from turnlens.analysis.degradation import PAIRED
 from turnlens.charts import curves, dots, grids, style
 from turnlens.figures import Figure
 from turnlens.queries import scoring
@@ -17,7 +17,7 @@ show.heading(
 by_turn = scoring.score_table(view, ("turn",)).dropna(subset="score")
 if by_turn.empty:
     show.stop("Degradation needs graded turns: rows with model, dialogue_id, turn and score.")
-show.warnings(scoring.twin_warnings(view))
+show.warnings([*scoring.footing_warnings(view), *scoring.twin_warnings(view)])
 colours, span = figures.model_colours(view.results), figures.span(view)
 overall = scoring.degradation_table(view)
 by_category = figures.in_rank_order(view, scoring.degradation_table(view, ("category",)))
@@ -28,9 +28,7 @@ if overall.empty:
     )
 
 for kind in overall["kind"].unique():
-    title, explanation = EXPLANATIONS[kind]
-    balanced = " As in the MT-Eval paper, categories weigh alike and follow-up is left out." * view.balanced
-    show.section(title, explanation + balanced)
+    show.section(*scoring.degradation_caption(view, kind))
     left, right = st.columns(2, gap="large")
     with left:
         show.chart(figures.degradation_ends(view, kind), f"ends-{kind}", links.to_turns("model"))
@@ -81,6 +79,7 @@ if len(gold := figures.in_rank_order(view, scoring.degradation_table(view, (), G
         "The same turns with correct answers in place of the model's own history. What comes back was "
         "lost to its earlier mistakes.",
     )
+    show.warnings(scoring.twin_warnings(view, GOLD))
     left, right = st.columns(2, gap="large")
     with left:
         chart = dots.dots(
@@ -98,7 +97,11 @@ if len(gold := figures.in_rank_order(view, scoring.degradation_table(view, (), G
                 domain=[0, 1],
                 form=".0%",
             )
-            show.chart(Figure(chart, recovered), "recovered", links.to_turns("model", failed=1))
+            show.chart(
+                Figure(chart, recovered.assign(twin="gold passes")),
+                "recovered",
+                links.to_turns("model", "twin", failed=1),
+            )
 
 if len(kept := scoring.compliance(view)):
     show.section(

@@ -6,7 +6,7 @@ from turnlens import figures
 from turnlens.analysis import cascades, causes, phrases
 from turnlens.charts import bars, dots, style
 from turnlens.figures import Figure
-from turnlens.queries import failures
+from turnlens.queries import failures, scoring
 from turnlens.schema import BASES, CAUSES
 from turnlens.ui import links, session, show
 
@@ -27,8 +27,9 @@ with st.spinner(
 if failed.empty:
     show.stop("No turn fails in this selection. Raise the pass mark in the sidebar to see the weakest.")
 
+show.warnings(scoring.footing_warnings(view))
 basis = causes.basis_summary(failed)
-left, right = st.columns([3, 2], gap="large")
+left, right = st.columns(2, gap="large")
 with left:
     show.section("Causes by model", f"{basis} Hover for a part's own.")
     show.chart(figures.causes(view), "causes", links.to_turns("model", "cause"))
@@ -80,7 +81,11 @@ with left:
             domain=[0, 1],
             form=".0%",
         )
-        show.chart(Figure(chart, chances), "chances", links.to_turns("model", failed=1))
+        show.chart(
+            Figure(chart, chances.assign(history=chances["after"])),
+            "chances",
+            links.to_turns("model", "history", failed=1),
+        )
     else:
         show.needs("This needs dialogues with two scored turns or more.")
 with right:
@@ -91,8 +96,8 @@ with right:
     first["recovered"] = [phrases.rate(row) for _, row in first.iterrows()]
     columns = {
         "model": "Model",
-        "dialogues": "Dialogues",
-        "first_failing_turn": "First failure (median turn)",
+        "dialogues": "Dialogues that fail",
+        "first_failing_turn": "Median first turn",
         "recovered": "Recover",
     }
     show.table(first, "first", columns, links.to_turns("model", failed=1))

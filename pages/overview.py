@@ -3,7 +3,6 @@
 import streamlit as st
 
 from turnlens import figures, published
-from turnlens.analysis import phrases
 from turnlens.charts import radar, style
 from turnlens.queries import browsing, scoring
 from turnlens.queries.findings import findings
@@ -32,23 +31,23 @@ if board.empty:
 
 left, right = st.columns(2, gap="large")
 with left:
-    mean = "The mean of its category means" if view.balanced else "Each model's mean over its turns"
-    show.section("Leaderboard", f"{mean}, with a 95% interval. n counts scored turns.")
+    show.section("Leaderboard", scoring.score_caption(view))
     chart, known = st.container(), published.overall(view.benchmark)
-    if unscored := board[board["unscored"] > 0].set_index("model")["unscored"].to_dict():
-        counts = phrases.listing([f"{count:,} for {model}" for model, count in unscored.items()], 6)
-        show.warnings([f"Failed judge calls are left out of these scores: {counts}."])
+    show.warnings(scoring.unscored_warnings(view))
     references = []
-    if known:
+    if known and view.selection.categories:
+        show.note("Published reference lines cover every category, so they need the category filter cleared.")
+    elif known:
         caution = "Aggregates from the papers. Your judge, prompts or questions may differ from theirs."
         references = links.several(
             "Published reference lines",
             "reference",
             list(known),
             max_selections=3,
-            help=caution,
             placeholder="Add a published model",
         )
+    if references:
+        show.note(caution)
     with chart:
         lines = {model: known[model] for model in references}
         show.chart(figures.leaderboard(view, lines), "leaderboard", links.to_turns("model"))

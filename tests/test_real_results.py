@@ -135,3 +135,7 @@ def test_the_other_vote_sets_get_ratings(data, name):
     table = turnlens.load(data / name).ratings()
     assert table["rating"].between(-1000, 3000).all()
     assert table["group"].max() == (2 if name == "pairwise-disconnected" else 1)
+
+
+def test_dialogues_that_end_on_different_turns_are_still_the_same_dialogues(data, run):
+    assert "not scored on the same" not in run("scores", data / "lost-in-conversation").stderr

@@ -147,7 +147,7 @@ def differences(table: pd.DataFrame, name: str) -> Figure:
 def ratings(view: View, table: pd.DataFrame) -> Figure:
     """One group of connected models."""
     labelled = table.assign(
-        name=[f"{rank}. {model}" for rank, model in zip(table["rank"], table["model"], strict=True)]
+        name=[f"{model} · #{rank}" for rank, model in zip(table["rank"], table["model"], strict=True)]
     )
     labelled = labelled if table["low"].notna().any() else labelled.drop(columns=["low", "high"])
     colours = dict(zip(labelled["name"], table["model"].map(model_colours(view.results)), strict=True))

@@ -13,6 +13,7 @@ import pandas as pd
 MT_BENCH, MT_EVAL, DEFAULT_BENCHMARK = "mt_bench", "mt_eval", "default"
 MULTI, SINGLE, GOLD = "multi", "single", "gold"
 NO_CATEGORY = "uncategorized"
+NO_VALUE = "(none)"  # How a further column's empty cells are shown.
 DEFAULT_JUDGE = "judge"
 
 TURN_KEY = ["benchmark", "model", "dialogue_id", "setting", "turn"]

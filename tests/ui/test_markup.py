@@ -51,6 +51,7 @@ def test_text_reads_as_it_was_meant(text, shown):
     [
         (r"\( a<b \)", "$a<b$"),
         ("\\[\nx = 5%\n\\]", r"$\displaystyle x = 5\%$"),
+        (r"\(a\)\(b\)", "$a$ $b$"),
         ("$20 or $30", r"\$20 or \$30"),
         ("$PATH:$HOME", r"\$PATH\:\$HOME"),
     ],
@@ -66,6 +67,10 @@ def test_fences_become_code_and_never_diagrams():
         Code("graph", None),
     ]
     assert "mermaid" not in "".join(blocks("- item\n  ```mermaid\n  graph\n  ```"))
+
+
+def test_an_escaped_bar_cannot_split_a_cell_into_an_image():
+    assert "<img" not in html("| a | b | c |\n|---|---|---|\n| `x\\|![i](/i.png)` |")
 
 
 def test_escaping_breaks_up_what_streamlit_would_replace():

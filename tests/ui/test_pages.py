@@ -153,6 +153,7 @@ def test_a_disputed_reference_is_noted(visit, data):
         ("transcripts", {"model": "gone"}, "The link names 'gone'"),
         ("transcripts", {"dialogue": "gone"}, "has no dialogue 'gone'"),
         ("transcripts", {"dialogue": "follow-up-math", "turn": "9"}, "no turn 9"),
+        ("transcripts", {"where": "gone:x"}, "The link names 'gone:x'"),
         ("compare", {"base": "gone"}, "The link names 'gone'"),
         ("overview", {"models": "gone"}, "The link selects gone"),
         ("overview", {"benchmark": "gone"}, "The link selects gone"),
@@ -181,3 +182,26 @@ def test_every_chart_on_the_sample_is_valid_vega_lite(visit):
     assert len(specs) > 25
     for spec in specs:
         altair.LayerChart.validate(spec)
+
+
+@pytest.mark.parametrize(
+    ("where", "count"),
+    [("history:after a failed turn", 3), ("history:after a passed turn", 3), ("twin:gold passes", 3)],
+)
+def test_a_chart_group_leads_to_just_its_turns(visit, cases, where, count):
+    app = visit([cases / "causes.jsonl"], "transcripts", where=where, failed="1")
+    assert says(app, f"with {count} matching turns")
+
+
+def test_a_link_can_lead_outside_the_selection(visit, jsonl):
+    rows = [
+        {"model": model, "category": model, "dialogue_id": model, "turn": 1, "score": 7} for model in "ab"
+    ]
+    assert says(
+        visit([jsonl(rows)], "transcripts", model="a", models="b", categories="a"), "with 1 matching turn"
+    )
+
+
+def test_published_lines_are_not_offered_beside_a_part_of_the_categories(visit, cases):
+    app = visit([cases / "rerun.jsonl"], "overview", categories="writing", reference="GPT-4")
+    assert says(app, "need the category filter cleared")

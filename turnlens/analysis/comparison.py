@@ -13,6 +13,9 @@ from turnlens.analysis import degradation, intervals, pairing, phrases, scores
 
 BETTER, WORSE, UNCLEAR = "better", "worse", "unclear"
 ALL = "all"
+SCORES_SHOWN = (
+    "A transcript's score is over all its judges; the comparison uses those that scored both models."
+)
 _POWER = 0.8
 _TIE = 1e-9
 

@@ -63,9 +63,11 @@ def table(turns: pd.DataFrame, by: Sequence[str], *, balance: bool) -> pd.DataFr
 def uneven_footing(multi: pd.DataFrame, grades: pd.DataFrame) -> list[str]:
     """Warnings for models that were scored on different turns, or by different judges."""
     warnings = []
-    scored = multi.loc[multi["score"].notna(), ["model", "dialogue_id", "turn"]]
+    scored = multi.loc[multi["score"].notna(), ["model", "dialogue_id"]]
     counts = scored["model"].value_counts().loc[lambda counts: counts > 0]
-    every = len(pd.unique(question_numbers(scored)))
+    # Which turn is scored may differ, as where only a dialogue's last one is.
+    sizes = scored.groupby(["dialogue_id", "model"], observed=True).size()
+    every = sizes.groupby(level=0, observed=True).max().sum()
     if len(short := counts[counts < every].sort_values()):
         some = listing([f"{model} has {count:,}" for model, count in short.items()], 3)
         warnings.append(

@@ -42,15 +42,20 @@ def lines(
     tips = style.tooltips(
         data, series=series.capitalize(), x=x.capitalize(), shown=title, interval="95% interval", n="n"
     )
+    shades = [colours.get(name) for name in names]  # The palette repeats after ten, so a repeat is dashed.
+    data["repeat"] = data["series"].map(
+        {name: shades[place] in shades[:place] for place, name in enumerate(names)}
+    )
+    dash = alt.StrokeDashValue([1, 0], condition={"test": "datum.repeat", "value": [5, 4]})
     layers = [
-        base.mark_line(strokeWidth=2).encode(y=y),
+        base.mark_line(strokeWidth=2).encode(y=y, strokeDash=dash),
         style.clickable(base.mark_circle(size=80, opacity=1, cursor="pointer").encode(y=y, tooltip=tips)),
     ]
     if len(names) <= _MOST_BANDS:
         ends = table[["low", "high"]].astype(float).clip(*(domain or (None, None))).to_numpy()
         data["low"], data["high"] = ends[:, 0], ends[:, 1]
         layers.insert(0, base.mark_area(opacity=0.12).encode(y=alt.Y("low:Q", title=title), y2="high:Q"))
-    return alt.layer(*layers).properties(height=380)
+    return alt.layer(*layers).properties(height=340 + 13 * len(names))
 
 
 def scatter(table: pd.DataFrame, titles: tuple[str, str], colours: Colours, domain: Sequence[float]) -> Chart:

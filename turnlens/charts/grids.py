@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import altair as alt
 import numpy as np
@@ -121,14 +122,15 @@ def score_grid(cells: pd.DataFrame, scale: Scale, pass_mark: float, slots: int) 
     ).properties(height=alt.Step(22 if data["y"].nunique() <= 6 else 16))
 
 
-def _column_axis(names: Sequence[str], slots: int, **settings: object) -> alt.Axis:
+def _column_axis(names: Sequence[str], slots: int, **settings: Any) -> alt.Axis:
     """Labels slant only when the chart is too narrow for them."""
-    needed = slots * (min(max(map(len, names), default=0), _LABEL_CHARACTERS) * 6.3 + 4)
+    longest = max((len(style.shortened(name, names, _LABEL_CHARACTERS)) for name in names), default=0)
+    needed = slots * (longest * 6.3 + 4)
     angle = alt.expr(f"width >= {needed} ? 0 : width >= {slots * 19} ? -40 : -90")
     slanted = "left" if settings.get("orient") == "top" else "right"
     align = alt.expr(f"width >= {needed} ? 'center' : '{slanted}'")
     return style.name_axis(
-        labelAngle=angle, labelAlign=align, **style.short_labels(_LABEL_CHARACTERS), **settings
+        labelAngle=angle, labelAlign=align, **style.short_labels(names, _LABEL_CHARACTERS), **settings
     )
 
 

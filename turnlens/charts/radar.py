@@ -32,17 +32,22 @@ def radar(
     angles = [360 * place / len(spokes) for place in range(len(spokes))]
     ring = [*spokes, spokes[0]]
     figure = go.Figure()
-    for model in models:
+    for place, model in enumerate(models):
+        is_repeat = colours.get(model) in map(colours.get, models[:place])  # The palette repeats after ten.
         own = rows[rows["model"] == model].set_index("spoke").reindex(ring)
         counts = [f" (n {n:,.0f})" for n in own["n"]] if "n" in own else [""] * len(ring)
         red, green, blue = bytes.fromhex(colours.get(model, style.GREY)[1:])
         figure.add_scatterpolar(
             r=list(own["score"]),
             theta=[*angles, 0],
-            name=_plain(style.shortened(model)),
+            name=_plain(style.shortened(model, models)),
             mode="lines+markers",
-            line={"color": colours.get(model, style.GREY), "width": 2},
-            marker={"size": 7},
+            line={
+                "color": colours.get(model, style.GREY),
+                "width": 2,
+                "dash": "dash" if is_repeat else "solid",
+            },
+            marker={"size": 7, "symbol": "diamond" if is_repeat else "circle"},
             fill="toself" if len(models) <= 3 and own["score"].notna().all() else "none",
             fillcolor=f"rgba({red},{green},{blue},0.08)",
             hoveron="points",

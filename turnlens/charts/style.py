@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
+from os.path import commonprefix
 from typing import Any
 
 import altair as alt
 import pandas as pd
 
-from turnlens.schema import Scale
+from turnlens.schema import NO_VALUE, Scale
 
 Colours = Mapping[str, str]
 Chart = Any  # Altair's layered and plain charts share no useful type.
@@ -45,26 +46,40 @@ def colours_of(names: Sequence[str]) -> dict[str, str]:
     return dict(zip(names, cycle(PALETTE)))
 
 
-def shortened(name: str, most: int = 30) -> str:
-    """Cut in the middle, since checkpoints' names differ at the end."""
+def shortened(name: str, among: Sequence[str] = (), most: int = 30) -> str:
+    """Long names lose the start that they all share, and then their middle: checkpoints differ at the end."""
+    shared = _shared_start(among, most)
+    name = f"…{name[shared:]}" if shared else name
     return name if len(name) <= most else f"{name[: most // 2 - 2]}…{name[-(most // 2 + 1) :]}"
 
 
-def short_labels(most: int = 30) -> dict[str, Any]:
+def short_labels(names: Sequence[str], most: int = 30) -> dict[str, Any]:
     """`shortened`, for an axis or a legend."""
-    cut = f"slice(datum.label, 0, {most // 2 - 2}) + '…' + slice(datum.label, -{most // 2 + 1})"
-    return {"labelExpr": f"length(datum.label) > {most} ? {cut} : datum.label", "labelLimit": 260}
+    shared = _shared_start(names, most)
+    name = f"('…' + slice(datum.label, {shared}))" if shared else "datum.label"
+    cut = f"slice({name}, 0, {most // 2 - 2}) + '…' + slice({name}, -{most // 2 + 1})"
+    return {"labelExpr": f"length({name}) > {most} ? {cut} : {name}", "labelLimit": 260}
 
 
-def name_axis(**settings: Any) -> alt.Axis:
+def _shared_start(names: Sequence[str], most: int) -> int:
+    """How many characters can go, ending at a separator."""
+    if len(names) < 2 or max(map(len, names)) <= most:
+        return 0
+    shared = commonprefix([name[:-1] for name in names])  # noqa: RUF071 (these are not paths)
+    return max(shared.rfind(separator) for separator in "/-_ ") + 1
+
+
+def name_axis(names: Sequence[str] = (), **settings: Any) -> alt.Axis:
     defaults = {"title": None, "ticks": False, "domain": False, "labelPadding": 8, "labelOverlap": False}
-    labels = {"labelColor": INK, "labelFontSize": 12, "labelFlush": False} | short_labels()
+    labels = {"labelColor": INK, "labelFontSize": 12, "labelFlush": False} | short_labels(names)
     merged: dict[str, Any] = defaults | labels | settings
     return alt.Axis(**merged)
 
 
 def rows(field: str, names: Sequence[str], **scale: Any) -> alt.Y:
-    return alt.Y(f"{field}:N", scale=alt.Scale(domain=list(names), **scale), axis=name_axis(grid=False))
+    return alt.Y(
+        f"{field}:N", scale=alt.Scale(domain=list(names), **scale), axis=name_axis(names, grid=False)
+    )
 
 
 def legend(names: Sequence[str]) -> alt.Legend:
@@ -79,7 +94,7 @@ def legend(names: Sequence[str]) -> alt.Legend:
         rowPadding=3,
         offset=6,
         labelFontSize=12,
-        **short_labels(),
+        **short_labels(names),
     )
 
 
@@ -106,7 +121,7 @@ def frame(table: pd.DataFrame, **columns: Any) -> pd.DataFrame:
 
 
 def names_in(column: pd.Series) -> pd.Series:
-    return column.astype("str").fillna("(none)")
+    return column.astype("str").fillna(NO_VALUE)
 
 
 def interval_text(table: pd.DataFrame, form: str) -> list[str]:

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from turnlens.analysis import scores
+from turnlens.analysis.cascades import AFTER_FAILED, AFTER_PASSED
 from turnlens.labels import BY_PERSON
 from turnlens.loaders import DISPUTED_REFERENCES
 from turnlens.queries import failures
 from turnlens.queries.view import View, present, remembered
-from turnlens.schema import GOLD, MT_BENCH, MULTI, SINGLE, further_columns
+from turnlens.schema import GOLD, MT_BENCH, MULTI, NO_VALUE, SINGLE, further_columns
 
 _MOST_VALUES = 30
 
@@ -87,8 +88,7 @@ def matching(view: View, criteria: Criteria) -> pd.DataFrame:
     if criteria.model is not None:
         turns = turns[turns["model"] == criteria.model]
     for name, value in criteria.columns:
-        cells = view.column(name, turns)
-        turns = turns[(cells.astype("str") if name == "turn" else cells) == value]
+        turns = turns[_values(view, name, turns) == value]
     if criteria.failed_only or criteria.cause:
         turns = turns[scores.fails(turns["score"], view.pass_mark)]
     if criteria.cause:
@@ -97,6 +97,21 @@ def matching(view: View, criteria: Criteria) -> pd.DataFrame:
     if criteria.search:
         turns = turns[turns.index.isin(_found(view, criteria.model, criteria.setting, criteria.search))]
     return turns
+
+
+def filter_columns(view: View) -> list[str]:
+    return ["category", "turn", "history", "twin", *further_columns(view.results.tables.turns)]
+
+
+def _values(view: View, name: str, turns: pd.DataFrame) -> pd.Series:
+    """A column as text. `history` and `twin` name the groups of turns that some charts draw."""
+    multi = view.whole.multi
+    if name == "history" and name not in view.results.tables.turns:
+        return multi["previous_failed"].reindex(turns.index).map({1.0: AFTER_FAILED, 0.0: AFTER_PASSED})
+    if name == "twin" and name not in view.results.tables.turns:
+        recovers = scores.passes(multi[GOLD], view.pass_mark) & multi["has_own_history"]
+        return recovers.reindex(turns.index).map({True: "gold passes"})
+    return view.column(name, turns).astype("str").fillna(NO_VALUE)
 
 
 def dialogues(matches: pd.DataFrame, *, worst_first: bool) -> pd.DataFrame:

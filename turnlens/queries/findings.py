@@ -113,7 +113,7 @@ def _weakest(view: View) -> Finding | None:
     row = table.loc[table["score"].idxmin()]
     turns = phrases.count(row["n"], "turn")
     text = f"{row['model']} scores {row['score']:.2f} on {row['category']}, over {turns}."
-    params = {"model": row["model"], "category": row["category"]}
+    params = {"model": row["model"], "where": f"category:{row['category']}"}
     return Finding("The weakest spot", text, "Read those turns", "transcripts", params)
 
 

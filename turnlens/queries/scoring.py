@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pandas as pd
 
-from turnlens.analysis import comparison, degradation, scores
+from turnlens.analysis import comparison, degradation, phrases, scores
 from turnlens.queries.view import View, remembered
 from turnlens.schema import SINGLE
 
@@ -38,6 +38,25 @@ def score_table(view: View, by: tuple[str, ...] = ()) -> pd.DataFrame:
 @remembered
 def leaderboard(view: View) -> pd.DataFrame:
     return score_table(view).sort_values("score", ascending=False, kind="stable", ignore_index=True)
+
+
+def score_caption(view: View) -> str:
+    mean = "The mean of each model's category means" if view.balanced else "Each model's mean over its turns"
+    return f"{mean}, with a 95% interval. n counts scored turns."
+
+
+def unscored_warnings(view: View) -> list[str]:
+    board = leaderboard(view)[["model", "unscored"]].itertuples(index=False)
+    counts = [f"{count:,} for {model}" for model, count in board if count]
+    return (
+        [f"Failed judge calls are left out of these scores: {phrases.listing(counts, 6)}."] if counts else []
+    )
+
+
+def degradation_caption(view: View, kind: str) -> tuple[str, str]:
+    title, explanation = degradation.EXPLANATIONS[kind]
+    paper = " As in the MT-Eval paper, categories weigh alike and follow-up is left out."
+    return title, explanation + (paper if view.balanced else "")
 
 
 def ranked_models(view: View) -> list[str]:

@@ -14,7 +14,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from turnlens import figures, printing
-from turnlens.analysis import causes, comparison, degradation, phrases
+from turnlens.analysis import causes, comparison, phrases
 from turnlens.charts import radar
 from turnlens.figures import Figure
 from turnlens.loaders import notices
@@ -80,21 +80,21 @@ def _sections(view: View, pair: tuple[str, str] | None) -> list[Section]:
 def _scores(view: View) -> list[Section]:
     board = scoring.leaderboard(view)
     models = list(board["model"][: radar.FIRST_MODELS])
+    shown = (
+        [f"The categories beside it show the top {len(models)} models."] if len(models) < len(board) else []
+    )
     sections = [
         Section(
             "Leaderboard",
-            [
-                "Lines are 95% intervals, and n counts scored turns. Failed judge calls are unscored, "
-                "and never averaged."
-            ],
-            scoring.footing_warnings(view),
+            [scoring.score_caption(view), *shown],
+            [*scoring.footing_warnings(view), *scoring.unscored_warnings(view)],
             [_chart(figures.leaderboard(view)), _chart(figures.profile(view, models))],
             board,
         ),
         Section("Score by category", charts=[_chart(figures.heatmap(view))]),
     ]
     for kind in scoring.degradation_table(view)["kind"].unique():
-        title, explanation = degradation.EXPLANATIONS[kind]
+        title, explanation = scoring.degradation_caption(view, kind)
         charts = [
             _chart(figures.degradation_ends(view, kind)),
             _chart(figures.degradation_deltas(view, kind)),
@@ -142,7 +142,7 @@ def _comparison(view: View, base: str, candidate: str) -> list[Section]:
     left_out = [comparison.left_out_sentence(overall["left_out"])] if overall["left_out"] else []
     columns = ["category", "delta", "low", "high", "n", "verdict"]
     return [Section(title, texts, left_out, list(map(_chart, charts)), table[columns])] + [
-        Section("The largest regressions", turns=turns)
+        Section("The largest regressions", [comparison.SCORES_SHOWN], turns=turns)
     ] * bool(turns)
 
 

@@ -17,7 +17,7 @@ from turnlens.cli import options
 from turnlens.figures import Figure
 from turnlens.queries import judging, rating
 from turnlens.queries.view import View
-from turnlens.ui import ballots, links, session, show
+from turnlens.ui import ballots, links, session, show, sidebar
 
 _PAIR = {"judge_a": "Judge", "judge_b": "Other judge"}
 _AGREEMENT = {
@@ -96,10 +96,14 @@ def _between(*judges: str) -> None:
 def _disagreements(view: View, mode: str) -> None:
     with st.container(key="dialogues"):
         show.section(
-            "The sharpest disagreements", "Click a row to read it, or two judges above to see theirs."
+            "The sharpest disagreements",
+            "Click a row to read it, or two judges above for theirs, on all turns.",
         )
     with st.container(horizontal=True):
-        if judges := tuple(judge for _, judge in links.where(["judge"])):
+        judges = tuple(judge for _, judge in links.where(["judge"]))
+        if unknown := set(judges) - set(view.results.names(view.benchmark).judges):
+            show.stop(f"The link names the judge {min(unknown)!r}, whom these results do not have.")
+        if judges:
             view = view.results.view(replace(view.selection, judges=judges))
             show.scroll_to("dialogues", judges)
     sharpest = judging.disagreements(view, mode)
@@ -202,15 +206,16 @@ def jury(view: View) -> None:
         columns=list(board["judge"].unique()),
         labels=labels,
     )
-    show.chart(
-        Figure(chart, board),
-        "jury",
-        links.to_turns("model")
-        if mode == SCORES
-        else lambda row: links.go(
-            "ratings", model=row["model"], judge=None if row["judge"] == PANEL else row["judge"]
-        ),
-    )
+
+    def open_cell(row: pd.Series) -> None:
+        judge = None if row["judge"] == PANEL else row["judge"]
+        if mode == VOTES:
+            links.go("ratings", model=row["model"], judge=judge)
+        if judge:
+            sidebar.select(judges=[judge])
+        links.to_turns("model")(row)
+
+    show.chart(Figure(chart, board), "jury", open_cell)
     moved = [model for model in models if board["moved"][board["model"] == model].any()]
     show.note(
         f"Ranks that depend on the judge: {phrases.listing(moved)}."

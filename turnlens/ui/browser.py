@@ -14,7 +14,7 @@ from turnlens.figures import Figure
 from turnlens.queries import browsing, scoring
 from turnlens.queries.browsing import Criteria
 from turnlens.queries.view import View
-from turnlens.schema import CAUSES, further_columns
+from turnlens.schema import CAUSES
 from turnlens.ui import links, show
 
 _PLACE = ("dialogue", "turn")
@@ -59,17 +59,20 @@ def filters(view: View) -> Found:
             "Cause", "cause", list(CAUSES), optional=True, placeholder="Any", resets=_PLACE, width=170
         )
         order = links.choice("Order", "order", [_WORST, _BY_ID], resets=_PLACE, width=130)
-        settings = browsing.settings(view)
+        settings = browsing.settings(view.whole)
+        has_choice = len(settings) > 1 or "setting" in st.query_params
         setting = (
             links.choice("Setting", "setting", settings, resets=_PLACE, width=120)
-            if len(settings) > 1
+            if has_choice
             else settings[0]
         )
     with st.container(horizontal=True, vertical_alignment="center"):
         failed_only = links.switch("Failed only", "failed", resets=_PLACE)
         everyone = len(models) > 1 and links.switch("All models", "models_shown", on="all", resets=_PLACE)
-        columns = tuple(links.where(["category", "turn", *further_columns(view.results.tables.turns)]))
+        columns = tuple(links.where(browsing.filter_columns(view)))
     criteria = Criteria(None if everyone else model, setting, columns, failed_only, cause, search.strip())
+    if not everyone and model not in browsing.models(view):  # A link can lead outside the sidebar's models.
+        view = view.of_models(model)
     with st.spinner("Searching"):
         matches = browsing.matching(view, criteria)
     return Found(criteria, model, matches, browsing.dialogues(matches, worst_first=order == _WORST))

@@ -10,6 +10,7 @@ import pandas as pd
 import streamlit as st
 
 import turnlens
+from turnlens.schema import NO_VALUE
 from turnlens.ui import show
 from turnlens.ui.markup import escape
 
@@ -72,7 +73,11 @@ def to_turns(*columns: str, **fixed: object) -> show.OnClick:
             for name in columns
             if name in ("model", "cause", "setting") and pd.notna(row[name])
         }
-        where = [f"{name}:{row[name]}" for name in columns if name not in named and pd.notna(row[name])]
+        where = [
+            f"{name}:{value}"
+            for name, value in row[list(columns)].fillna(NO_VALUE).items()
+            if name not in named
+        ]
         params = named | fixed | ({} if "model" in named | fixed else {"models_shown": "all"})
         st.switch_page(
             script("transcripts"), query_params={n: str(v) for n, v in params.items()} | {"where": where}
@@ -101,6 +106,7 @@ def where(columns: Sequence[str]) -> list[tuple[str, str]]:
     """The `where=COLUMN:VALUE` filters that a click brought, each drawn as a button that removes it."""
     given = list(dict.fromkeys(st.query_params.get_all("where")))
     pairs = [(name, value) for name, _, value in (text.partition(":") for text in given) if name in columns]
+    _warn_of([text for text in given if text.partition(":")[0] not in columns], "a filter")
     for name, value in pairs:
         rest = [text for text in given if text != f"{name}:{value}"]
         label = escape(f"{name}: {value}")
@@ -122,7 +128,9 @@ def choice(
     """One of `options`, or None if `optional`. A link that names another gets a warning."""
     given, fallback = st.query_params.get(name), default or (None if optional else options[0])
     if given is not None and given not in options:
-        show.warnings([f"The link names {given!r} as {label.lower()}, which is not among the choices here."])
+        _warn_of([given], label.lower())
+    if "width" in settings:  # Checkpoints' names differ at the end, so the whole name must show.
+        settings["width"] = max(settings["width"], min(60 + 7 * max(map(len, options), default=0), 640))
     settings |= {"index": None} if optional and widget is st.selectbox else {}
     return _bound(
         widget, label, name, given if given in options else fallback, resets, options=options, **settings
@@ -139,7 +147,9 @@ def tabs(
 def several(
     label: str, name: str, options: Sequence[str], *, resets: Sequence[str] = (), **settings: Any
 ) -> list[str]:
-    given = [value for value in dict.fromkeys(st.query_params.get_all(name)) if value in options]
+    linked = list(dict.fromkeys(st.query_params.get_all(name)))
+    given = [value for value in linked if value in options]
+    _warn_of([value for value in linked if value not in options], label.lower())
     return list(
         _bound(
             st.multiselect,
@@ -162,6 +172,12 @@ def switch(label: str, name: str, *, on: str = "1", resets: Sequence[str] = (), 
 
 def words(label: str, name: str, *, resets: Sequence[str] = (), **settings: Any) -> str:
     return str(_bound(st.text_input, label, name, st.query_params.get(name, ""), resets, **settings) or "")
+
+
+def _warn_of(values: Sequence[str], what: str) -> None:
+    show.warnings(
+        f"The link names {value!r} as {what}, which is not among the choices here." for value in values
+    )
 
 
 def _bound(

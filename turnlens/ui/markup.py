@@ -119,19 +119,19 @@ def _list(node: SyntaxTreeNode, lines: Sequence[str]) -> str | None:
 
 
 def _table(node: SyntaxTreeNode, source: Sequence[str]) -> str | None:
-    """None for a table with a row wider than its header, whose last cells Markdown would drop."""
+    """None for a table with a row wider than its header, or an escaped bar: cells would be lost."""
     rows = [
         [_inline(cell.children[0].children) for cell in row.children]
         for part in node.children
         for row in part.children
     ]
-    if any(line.strip(" >").strip("|").count("|") >= len(rows[0]) for line in source):
+    if any("\\|" in line or line.strip(" >").strip("|").count("|") >= len(rows[0]) for line in source):
         return None
     return "\n".join(f"| {' | '.join(row)} |" for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]])
 
 
 def _inline(nodes: Sequence[SyntaxTreeNode], *, bold: bool = False) -> str:
-    parts = []
+    parts: list[str] = []
     for node in nodes:
         before, after = (
             sibling.content if sibling and sibling.type == "text" else ""
@@ -140,7 +140,8 @@ def _inline(nodes: Sequence[SyntaxTreeNode], *, bold: bool = False) -> str:
         if node.type == "maths":
             display = r"\displaystyle " if node.info in ("block", "bracket") else ""
             formula = re.sub(r"(?<!\\)%", r"\\%", " ".join(node.content.split()))
-            parts.append(f"${display}{formula}$")
+            is_adjacent = parts[-1:] and parts[-1].endswith("$")
+            parts.append(f"{' ' if is_adjacent else ''}${display}{formula}$")
         elif node.type == "code_inline" and ":material/" not in node.content:
             parts.append(f"{node.markup} {node.content} {node.markup}")
         elif node.type in ("em", "strong"):

@@ -29,6 +29,8 @@ try:
         st.session_state["readable"] = True
     except TurnlensError as error:
         st.error(escape(error), icon=":material/error:")
+        if st.session_state.get("lost") or st.session_state.get("opened"):
+            st.button("Back to the results that the app was started on", on_click=session.close)
         if page.url_path not in ("data", "published"):
             links.link("data", "Open other results")
             st.stop()

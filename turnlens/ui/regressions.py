@@ -58,7 +58,8 @@ def _ranking(paired: pd.DataFrame) -> pd.DataFrame:
 
 def _reading(view: View, dialogue: str, focus: int | None, pair: list[str], others: list[str]) -> None:
     with st.container(key="pair"):
-        show.section(f"Dialogue {dialogue}")
+        several_judges = view.grades["judge"].nunique() > 1
+        show.section(f"Dialogue {dialogue}", comparison.SCORES_SHOWN if several_judges else "")
         with st.container(horizontal=True, vertical_alignment="center"):
             diff = links.switch(
                 "Word diff", "diff", help="Struck out: only in the base's. Blue: only in this one."

@@ -112,10 +112,8 @@ def open_uploads(files: Sequence[UploadedFile], options: Options) -> None:
     folder = tempfile.TemporaryDirectory(prefix="turnlens-upload-")
     root = Path(folder.name, "files")
     for number, file in enumerate(files):
-        name = (
-            sources.printable(PureWindowsPath(file.name).name).replace("\0", "")[-200:].lstrip(".")
-            or "upload"
-        )
+        given = PureWindowsPath(file.name).name.replace("\0", "").encode(errors="replace")
+        name = given[-200:].decode(errors="ignore").lstrip(".") or "upload"  # File systems count bytes.
         path = root / str(number) / name if (root / name).exists() else root / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(file.getvalue())

@@ -21,6 +21,7 @@ def draw(results: Results) -> None:
     if st.session_state.pop("clear_selection", False):
         _clear()
         st.session_state["benchmark"] = results.benchmarks[0]
+    st.session_state.update(st.session_state.pop("next_selection", {}))
     linked = [] if "selection" in st.session_state else st.query_params.get_all("benchmark")
     unknown = [name for name in linked if name not in results.benchmarks]
     with st.sidebar:
@@ -54,6 +55,11 @@ def draw(results: Results) -> None:
         _load_status(results)
     if unknown:
         show.warnings([f"The link selects {phrases.listing(unknown)}, which these results do not have."])
+
+
+def select(**names: list[str]) -> None:
+    """Change the selection from the next run on, since this run's widgets are drawn."""
+    st.session_state["next_selection"] = names
 
 
 def report_button(view: View, pair: tuple[str, str] | None = None) -> None:

@@ -1,0 +1,13 @@
+from turnlens.charts.style import shortened
+
+
+def test_long_names_that_differ_in_the_middle_stay_distinct():
+    names = [f"some-organisation/llama-3.1-8b-{method}-instruct-step-1000" for method in ("dpo", "kto")]
+    assert [shortened(name, names) for name in names] == [
+        "…dpo-instruct-step-1000",
+        "…kto-instruct-step-1000",
+    ]
+
+
+def test_short_names_stay_whole():
+    assert shortened("ckpt-1", ["ckpt-1", "ckpt-2"]) == "ckpt-1"
