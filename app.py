@@ -14,8 +14,9 @@ if not (HERE / "turnlens").is_dir():  # Installed: this folder is the package, a
     sys.path[:] = [entry for entry in sys.path if Path(entry) != HERE]
 
 import turnlens.ui  # noqa: E402
-from turnlens.ui.policy import ContentSecurityPolicy  # noqa: E402
+from turnlens.ui.policy import ContentSecurityPolicy, stop_address_lookups  # noqa: E402
 
+stop_address_lookups()
 app = st.App(
     Path(turnlens.ui.__file__).with_name("navigation.py"), middleware=[Middleware(ContentSecurityPolicy)]
 )

@@ -8,7 +8,7 @@ from tools.browser import chromium, serve, visit
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
 SHOTS = {
-    "overview": ("", 960),
+    "overview": ("", 900),
     "failures": ("failures", 900),
     "compare": ("compare", 1040),
     "transcript": ("transcripts?model=SmolLM2-1.7B&dialogue=follow-up-stem&turn=2", 900),

@@ -131,7 +131,9 @@ class Texts:
     def _column(self, group: int) -> pa.ChunkedArray:
         path, metadata, number = self._groups[group]
         try:
-            with pq.ParquetFile(path, metadata=metadata, page_checksum_verification=True) as file:
+            with pq.ParquetFile(
+                path, metadata=metadata, pre_buffer=False, page_checksum_verification=True
+            ) as file:
                 return file.read_row_group(number, use_threads=False).column(0)
         except (OSError, pa.ArrowException) as error:
             raise _lost(path) from error

@@ -149,3 +149,12 @@ def test_mt_evals_refinement_twins(cases):
     row = turnlens.load(cases / "mt-eval-off-by-one").degradation().iloc[0]
     assert row[["baseline", "multi", "delta", "n"]].tolist() == approx([8.5, 5, -3.5, 2])
     assert row[["low", "high"]].isna().all()
+
+
+def test_models_scored_on_as_many_but_other_turns_get_a_warning(jsonl, run):
+    rows = [
+        {"model": model, "dialogue_id": dialogue, "turn": turn, "score": 7}
+        for model, turn in (("a", 1), ("b", 2))
+        for dialogue in range(3)
+    ]
+    assert "not scored on the same" in run("scores", jsonl(rows)).stderr

@@ -29,7 +29,9 @@ _UNANIMOUS = 6  # This many units that all go one way pass a sign test at 5%.
 
 def bradley_terry(counts: Tally, rounds: int = ROUNDS) -> pd.DataFrame:
     size = len(counts.models)
-    points = (counts.wins + counts.ties / 2).T.tocsr()
+    points = (counts.wins + counts.ties / 2).T
+    if points.nnz > np.prod(points.shape) / 4:  # As with derived votes, where most pairs meet in every unit.
+        points = points.toarray()
 
     def fit(weights: Floats, start: Floats) -> Floats:
         won = (points @ weights).reshape(size, size)

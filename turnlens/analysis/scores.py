@@ -63,11 +63,15 @@ def table(turns: pd.DataFrame, by: Sequence[str], *, balance: bool) -> pd.DataFr
 def uneven_footing(multi: pd.DataFrame, grades: pd.DataFrame) -> list[str]:
     """Warnings for models that were scored on different turns, or by different judges."""
     warnings = []
-    scored = multi.loc[multi["score"].notna(), ["model", "dialogue_id"]]
+    scored = multi.loc[multi["score"].notna(), ["model", "dialogue_id", "turn", "previous_failed"]]
     counts = scored["model"].value_counts().loc[lambda counts: counts > 0]
-    # Which turn is scored may differ, as where only a dialogue's last one is.
-    sizes = scored.groupby(["dialogue_id", "model"], observed=True).size()
-    every = sizes.groupby(level=0, observed=True).max().sum()
+    # Where only a dialogue's outcome is scored, it is the same outcome however many turns led to it.
+    is_outcome = (
+        scored["previous_failed"].isna()
+        & (scored["turn"] > 1)
+        & ~multi["_dialogue"].duplicated(keep="last")[scored.index]
+    )
+    every = len(pd.unique(question_numbers(scored.assign(turn=scored["turn"].mask(is_outcome, 0)))))
     if len(short := counts[counts < every].sort_values()):
         some = listing([f"{model} has {count:,}" for model, count in short.items()], 3)
         warnings.append(

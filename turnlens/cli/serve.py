@@ -5,6 +5,7 @@ from __future__ import annotations
 import ipaddress
 import os
 import socket
+import subprocess
 import sys
 from typing import Any
 
@@ -53,17 +54,17 @@ def open_dashboard(
     results.views(options.chosen(given))
     del results
 
-    flags = [f"--server.address={host}"]
+    shown = "localhost" if host in ("0.0.0.0", "::") else host
+    flags = [f"--server.address={host}", f"--browser.serverAddress={shown}"]
     flags += [f"--server.port={port}"] if port else []
     flags += ["--server.headless=true"] if no_browser else []
     if "STREAMLIT_SERVER_ALLOWED_HOSTS" not in os.environ and host not in ("127.0.0.1", "localhost"):
         flags.append(f"--server.allowedHosts={host if is_loopback(host) else '*'}")
-    command = [sys.executable, "-m", "streamlit", "run", str(turnlens._ROOT / "app.py"), *flags]
+    # -P: a stray script in the working folder must not stand in for a library.
+    command = [sys.executable, "-P", "-m", "streamlit", "run", str(turnlens._ROOT / "app.py"), *flags]
     command += ["--", *ctx.meta[_ARGUMENTS]]
     if os.name == "posix":
         os.execv(sys.executable, command)  # The memory used for reading goes with this process.
-    import subprocess
-
     ctx.exit(subprocess.call(command))
 
 

@@ -19,7 +19,7 @@ def form(view: View, turn: Turn, *, expanded: bool, following: Mapping[str, obje
     saved = failures.labels_on(view, view.whole.multi.loc[[turn.row]], BY_PERSON)
     is_saved_here = saved["labeller"].notna().any()
     note = "".join(saved["note"])
-    current = turn.cause.cause if turn.cause else None
+    current = turn.cause.cause if turn.cause else "undetermined"
     origin = turn.cause.origin_turn if turn.cause else None
     label = failures.label_for(view, turn.row, BY_PERSON)
     with (
@@ -27,22 +27,19 @@ def form(view: View, turn: Turn, *, expanded: bool, following: Mapping[str, obje
             "Change your label" if is_saved_here else "Correct the cause", expanded, icon=":material/edit:"
         ),
         st.form(f"label-{hash((label, current, note, origin))}", border=False),
+        st.container(horizontal=True, vertical_alignment="bottom"),
     ):
-        with st.container(horizontal=True):
-            cause = st.selectbox(
-                "Cause of this failure", list(CAUSES), list(CAUSES).index(current or "undetermined")
-            )
-            if turn.turn > 2:
-                earlier = list(range(1, turn.turn))
-                index = origin - 1 if origin in earlier and origin else None
-                origin = st.selectbox("Began at turn", earlier, index, placeholder="If propagated", width=130)
+        cause = st.selectbox("Cause of this failure", list(CAUSES), list(CAUSES).index(current), width=170)
+        if turn.turn > 2:
+            earlier = list(range(1, turn.turn))
+            index = origin - 1 if origin and origin in earlier else None
+            origin = st.selectbox("Began at turn", earlier, index, placeholder="If propagated", width=140)
         note = st.text_input("Note", note, max_chars=2000, placeholder="Why, in a few words (optional)")
-        with st.container(horizontal=True):
-            save = st.form_submit_button("Save", type="primary")
-            move_on = following is not None and st.form_submit_button(
-                "Save and next", help="The next unreviewed failure"
-            )
-            clear = is_saved_here and st.form_submit_button("Clear")
+        save = st.form_submit_button("Save", type="primary")
+        move_on = following is not None and st.form_submit_button(
+            "Save and next", help="The next unreviewed failure"
+        )
+        clear = is_saved_here and st.form_submit_button("Clear")
     if clear:
         view.results.labels.clear(label)
     elif save or move_on:
@@ -50,10 +47,5 @@ def form(view: View, turn: Turn, *, expanded: bool, following: Mapping[str, obje
         view.results.labels.save(label, cause, origin_turn=began, note=note.strip())
     if clear or save or move_on:
         st.session_state["toast"] = "Label cleared" if clear else "Label saved"
-        links.stay(
-            **(
-                following
-                if move_on and following
-                else {"model": label.model, "dialogue": label.dialogue_id, "turn": turn.turn}
-            )
-        )
+        here = {"model": label.model, "dialogue": label.dialogue_id, "turn": turn.turn}
+        links.stay(**(following if move_on and following else here))

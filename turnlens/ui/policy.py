@@ -1,14 +1,23 @@
-"""Tell the browser to fetch nothing from elsewhere, whatever a response's text asks for."""
+"""Neither the browser nor the server contacts another host, whatever a response's text asks for."""
 
 from __future__ import annotations
 
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from streamlit import net_util
 
 POLICY = (
     "default-src 'self' data: blob:; script-src 'self' 'unsafe-inline' 'unsafe-eval' blob:; "
     "style-src 'self' 'unsafe-inline'; object-src 'none'; form-action 'self'; frame-ancestors 'self'"
 )
+
+
+def stop_address_lookups() -> None:
+    """Streamlit asks a public service for this machine's address when a page of another origin connects.
+
+    No setting turns that off.
+    """
+    net_util.get_external_ip = net_util.get_internal_ip = lambda: None
 
 
 class ContentSecurityPolicy:

@@ -53,8 +53,8 @@ def chat(
                         on_click=links.put,
                         kwargs={"turn": origin},
                     )
-                if turn.cause:
-                    controls(turn, is_focus)
+            if turn.cause:
+                controls(turn, is_focus)
             _twins(view, turn, expanded=is_focus, raw=raw)
 
 

@@ -1,0 +1,1 @@
+"""The four sections of the Judges page, each with a `draw`."""

@@ -1,0 +1,59 @@
+"""The leaderboard under each judge."""
+
+from __future__ import annotations
+
+import pandas as pd
+
+from turnlens.analysis import phrases
+from turnlens.analysis.agreement import SCORES, VOTES
+from turnlens.analysis.jury import PANEL
+from turnlens.charts import grids
+from turnlens.figures import Figure
+from turnlens.queries import judging
+from turnlens.queries.view import View
+from turnlens.ui import links, show, sidebar
+from turnlens.ui.audit.shared import choose_mode
+
+
+def draw(view: View) -> None:
+    boards = {mode: board for mode in (SCORES, VOTES) if len(board := judging.jury_table(view, mode))}
+    if not boards:
+        show.stop("A jury needs two judges who scored the same turns or voted on the same dialogues.")
+    mode = choose_mode(list(boards))
+    board = boards[mode]
+    how = "mean score" if mode == SCORES else "Bradley-Terry ratings from the majority's vote"
+    show.section(
+        "The leaderboard under each judge",
+        f"On what two judges or more both saw; “{PANEL}” is the {how}. Blue is a higher rank than the "
+        "panel's, orange a lower.",
+    )
+    models = list(board[board["judge"] == PANEL].sort_values("rank")["model"])
+    form = ".2f" if mode == SCORES else ".0f"
+    labels = [f"#{rank} · {value:{form}}" for rank, value in zip(board["rank"], board["value"], strict=True)]
+    ramp = grids.diverging(0, max(board["moved"].abs().max(), 3))
+    chart = grids.heatmap(
+        board,
+        "model",
+        "judge",
+        "moved",
+        ramp,
+        rows=models,
+        columns=list(board["judge"].unique()),
+        labels=labels,
+    )
+
+    def open_cell(row: pd.Series) -> None:
+        judge = None if row["judge"] == PANEL else row["judge"]
+        if mode == VOTES:
+            links.go("ratings", model=row["model"], judge=judge)
+        if judge:
+            sidebar.select(judges=[judge])
+        links.to_turns("model")(row)
+
+    show.chart(Figure(chart, board), "jury", open_cell)
+    moved = [model for model in models if board["moved"][board["model"] == model].any()]
+    show.note(
+        f"Ranks that depend on the judge: {phrases.listing(moved)}."
+        if moved
+        else "Every judge gives the same order."
+    )
