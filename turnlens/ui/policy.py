@@ -17,7 +17,8 @@ def stop_address_lookups() -> None:
 
     No setting turns that off.
     """
-    net_util.get_external_ip = net_util.get_internal_ip = lambda: None
+    for lookup in ("get_external_ip", "get_internal_ip"):
+        setattr(net_util, lookup, lambda: None)
 
 
 class ContentSecurityPolicy:
