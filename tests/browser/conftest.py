@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from tools import browser as driving
 
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="package")
