@@ -1,5 +1,5 @@
 """Run the command line as `python -m turnlens`."""
 
-from turnlens.cli import main
+from turnlens.cli import run
 
-main(prog_name="turnlens")
+run()

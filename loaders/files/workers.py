@@ -6,7 +6,6 @@ worker. These workers are plain new interpreters, so they serve a notebook and t
 
 from __future__ import annotations
 
-import gc
 import os
 import pickle
 import signal
@@ -22,7 +21,10 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 _MOST_PROCESSES = 8
-_START = "import sys; sys.path[:] = sys.argv[1:]; from turnlens.loaders.files.workers import serve; serve()"
+_START = (
+    "import gc, sys; gc.set_threshold(200_000); sys.path[:] = sys.argv[1:]; "  # Records hold no cycles.
+    "from turnlens.loaders.files.workers import serve; serve()"
+)
 _BROKEN = (OSError, EOFError, pickle.UnpicklingError)
 
 
@@ -79,7 +81,6 @@ class Workers:
 def serve() -> None:
     """Run the jobs that arrive on stdin until it closes. This is a helper process's main function."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent gets Ctrl-C too, and ends its helpers.
-    gc.freeze()
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
     with suppress(*_BROKEN):
         while True:

@@ -6,6 +6,7 @@ pandas and Streamlit are imported only by the command that runs, so `--help` is 
 from __future__ import annotations
 
 import difflib
+import gc
 import os
 import sys
 import traceback
@@ -19,6 +20,7 @@ from turnlens.cli.terminal import say
 from turnlens.errors import TurnlensError, TurnlensWarning
 
 BAD_INPUT, UNEXPECTED_ERROR, INTERRUPTED, PIPE_CLOSED = 2, 70, 130, 141
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 class _TurnlensGroup(click.Group):
@@ -75,3 +77,16 @@ def main() -> None:
     --host and --no-browser. A PATH is a file, a folder or a zip of results: those of MT-Bench,
     MT-Eval, Inspect, promptfoo, DeepEval or MT-RAG, Arena votes, chat logs, or a Turnlens table.
     """
+
+
+def run() -> None:
+    """Run the command line as a process of its own, in which Python seldom looks for garbage.
+
+    Most objects here are the libraries' own, or records that hold no cycles, so the usual searches would
+    take time and find nothing.
+    """
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        main(prog_name="turnlens")
+    finally:
+        gc.freeze()  # Or Python goes through them all once more as it exits.
