@@ -18,6 +18,7 @@ SOURCE = [SOURCE_FILE, SOURCE_LINE]
 
 RowsByKind = dict[str, pd.DataFrame]
 
+_MOST_COMBINATIONS = 1 << 22  # Up to this many are ranked by ticking them off, which is quicker than sorting.
 _NO_NAMES = pd.CategoricalDtype(pd.Index([], dtype="str"))
 
 
@@ -86,13 +87,13 @@ def with_sorted_names(rows: pd.DataFrame) -> pd.DataFrame:
 
 def group_numbers(rows: pd.DataFrame, columns: Sequence[str]) -> NDArray[np.int64]:
     """Give each distinct combination of `columns` a number, in sorted order with missing names first."""
-    numbers = np.zeros(len(rows), np.int64)
+    numbers, count = np.zeros(len(rows), np.int64), 1
     for name in columns:
-        values = rows[name].array.codes if rows[name].dtype == "category" else rows[name].to_numpy()
-        ranks, distinct = pd.factorize(values, sort=True, use_na_sentinel=False)
-        if len(distinct) > 1:
-            numbers = pd.factorize(numbers * len(distinct) + ranks, sort=True)[0]
-    return numbers
+        ranks, possible = _ranks(rows[name])
+        if count * possible > _MOST_COMBINATIONS:
+            numbers, count = _without_gaps(numbers, count)
+        numbers, count = numbers * possible + ranks, count * possible
+    return _without_gaps(numbers, count)[0]
 
 
 def oldest_first(rows: pd.DataFrame, groups: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -103,6 +104,27 @@ def oldest_first(rows: pd.DataFrame, groups: NDArray[np.int64]) -> NDArray[np.in
     stamps = rows["timestamp"].to_numpy()
     undated = np.bincount(groups, np.isnan(stamps))[groups] > 0
     return np.lexsort((np.where(undated, 0, stamps), groups))
+
+
+def _ranks(column: pd.Series) -> tuple[NDArray[np.int64], int]:
+    """Return numbers from 0 that sort as a column's values do, and how many such numbers are possible."""
+    if column.dtype == "category":
+        return column.array.codes.astype(np.int64) + 1, len(column.array.categories) + 1
+    if column.dtype.kind in "bi" and len(column):
+        values = column.to_numpy(np.int64)
+        return values - values.min(), int(values.max() - values.min()) + 1
+    ranks, distinct = pd.factorize(column.to_numpy(), sort=True, use_na_sentinel=False)
+    return ranks, len(distinct)
+
+
+def _without_gaps(numbers: NDArray[np.int64], possible: int) -> tuple[NDArray[np.int64], int]:
+    """Replace numbers below `possible` by their ranks, and return how many distinct ones there are."""
+    if possible > _MOST_COMBINATIONS:
+        ranks, distinct = pd.factorize(numbers, sort=True)
+        return ranks, len(distinct)
+    is_used = np.zeros(possible, bool)
+    is_used[numbers] = True
+    return (np.cumsum(is_used) - 1)[numbers], int(is_used.sum())
 
 
 def _as_kind(column: pd.Series, kind: Kind) -> pd.Series:
