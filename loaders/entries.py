@@ -33,7 +33,7 @@ from .reading import FileRows, Part, RowTables
 PARALLEL_FROM_BYTES = 50 * limits.MB  # For less, starting another process would not pay.
 PART_BYTES = 8 * limits.MB
 
-_TEXT_FILE = "texts.parquet"
+_TEXT_FILE = "all.texts"
 
 
 class DamagedCache(OSError):
@@ -130,7 +130,7 @@ def _write_in_parts(
     """Read a large file's lines in several processes, unless its parts mean something else than the whole."""
     (source,) = batch.sources
     spans = [range(start, start + PART_BYTES) for start in range(0, source.size, PART_BYTES)]
-    names = [f"texts-{number}.parquet" for number in range(len(spans))]
+    names = [f"part-{number}.texts" for number in range(len(spans))]
     # A sample from the start spares reading twice a file whose format cannot be read in parts.
     if _read_part(options, source, range(limits.HEAD_BYTES), folder / names[0]):
         jobs = [
@@ -142,8 +142,8 @@ def _write_in_parts(
         if len(read) == len(parts) and len({part.state for part, _ in read if part.rows.records}) == 1:
             rows = reading.with_parsed_times(_joined(read), options)
             return _write_rows(folder, [rows], names, sum(count for _, count in read))
-    for name in names:
-        (folder / name).unlink(missing_ok=True)
+    for of_a_part in list(folder.iterdir()):
+        of_a_part.unlink()
     return _write_batch(options, batch, folder, on_bytes_read)
 
 

@@ -33,7 +33,7 @@ from .options import HEADERS, RecordOptions
 RowTables = dict[tuple[str, str], pa.Table]  # By format and kind of row.
 NumberedRecords = Iterator[tuple[int, Record | BadRecord]]  # Each with its line.
 
-BLOCK_RECORDS = 500
+BLOCK_RECORDS = 1000
 _RECORDS_BETWEEN_PROGRESS = 2000
 _UNUSABLE = (BadFile, csv.Error, *ZIP_ERRORS)
 
@@ -194,8 +194,8 @@ class _RecordReader:
         if BadRecord in map(type, records):
             return False
         notices = {key: replace(notice) for key, notice in self._report.notices.items()}
-        with suppress(BadRecord, RecursionError):
-            if reader.read_block(Block(lines, list(map(self._with_our_headers, records)), self._report)):
+        with suppress(BadRecord, RecursionError, UnicodeEncodeError):  # The last is from a lone surrogate.
+            if reader.read_block(Block.of(lines, records, self._with_our_headers, self._report)):
                 return True
         self._report.notices = notices
         return False

@@ -74,7 +74,9 @@ def overwrite_unseen(path):
     os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
 
 
-@pytest.mark.parametrize("name", ["manifest.json", "turns.parquet", "grades.parquet", "texts.parquet"])
+@pytest.mark.parametrize(
+    "name", ["manifest.json", "turns.parquet", "grades.parquet", "all.texts", "all.parquet"]
+)
 @pytest.mark.parametrize("damage", [Path.unlink, lambda path: os.truncate(path, 20)], ids=["gone", "cut"])
 def test_a_damaged_cache_is_rebuilt(jsonl, cache, name, damage):
     path = jsonl([turn(response="text")])
@@ -96,10 +98,11 @@ def test_unseen_damage_to_tables_is_caught_on_reading(jsonl, cache):
     assert "not in use" not in report(results)
 
 
-def test_unseen_damage_to_texts_asks_for_a_reload_that_mends_it(jsonl, cache):
+@pytest.mark.parametrize("name", ["all.texts", "all.parquet"])
+def test_unseen_damage_to_texts_asks_for_a_reload_that_mends_it(jsonl, cache, name):
     path = jsonl([turn(response="text")])
     results = turnlens.load(path)
-    overwrite_unseen(next(cache.rglob("texts.parquet")))
+    overwrite_unseen(next(cache.rglob(name)))
     with pytest.raises(turnlens.TurnlensError, match="Open the results again"):
         texts(results, "response")
     assert texts(turnlens.load(path), "response") == ["text"]
@@ -168,7 +171,7 @@ def test_a_draft_is_cleared_once_its_writer_is_dead(jsonl, cache):
     script = """
 from turnlens.storage.cache import Cache, user_cache_folder
 def write(folder):
-    (folder / "texts.parquet").write_text("half")
+    (folder / "all.texts").write_text("half")
     print(flush=True)
     input()
 Cache(user_cache_folder()).build("name", "version", write)

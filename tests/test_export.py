@@ -124,7 +124,7 @@ def test_typed_apostrophes_are_kept():
 
 def test_saved_labels_travel_with_the_export(jsonl, tmp_path):
     results = turnlens.load(jsonl([turn(score=2, response="text")]), scale="0-10")
-    key = labels.response_key(results.dataset.tables.turns["_digest"][0])
+    key = labels.saved_digest("text")
     results.dataset.labels.save(
         labels.LabelKey("default", "m", "d1", 1, key, "label"), "judge_error", note="Fine."
     )

@@ -317,3 +317,18 @@ def test_an_output_that_is_a_link_or_a_pipe_stays_one(jsonl, run, tmp_path):
         assert reader.read() == link.read_bytes() != b""
     assert link.is_symlink()
     assert pipe.is_fifo()
+
+
+@pytest.mark.parametrize(
+    ("response", "saved"),
+    [
+        ("Yes.", "5f9a2b795615b"),
+        (" a\r\nb\n", "7e18f737311b2"),
+        ("<think>Hm.</think>語\xa0", "99fa80e5a92e1"),
+        (" ", ""),
+    ],
+)
+def test_a_response_is_known_by_the_digest_that_label_files_hold(jsonl, response, saved):
+    row = {"model": "m", "dialogue_id": "d", "turn": 1, "score": 2, "response": response}
+    (view,) = turnlens.load(jsonl([row])).dataset.views({})
+    assert labels.label_key(view, 0, BY_PERSON).response == saved

@@ -12,7 +12,7 @@ FILES = [["Alpha", "", "a.c\0"], [], ["ÉCOLE 🙂", "abc", "last"]]
 @pytest.fixture
 def store(tmp_path, monkeypatch):
     monkeypatch.setattr(texts, "GROUP_BYTES", 5)
-    paths = [tmp_path / f"{number}.parquet" for number in range(len(FILES))]
+    paths = [tmp_path / f"{number}.texts" for number in range(len(FILES))]
     for path, contents in zip(paths, FILES, strict=True):
         writer = texts.TextWriter(path)
         for text in contents:
@@ -21,7 +21,7 @@ def store(tmp_path, monkeypatch):
     return texts.Texts(paths)
 
 
-def test_addresses_count_through_files_and_row_groups(store):
+def test_addresses_count_through_files_and_groups(store):
     assert store.read([5, np.nan, 0, 3, 0, 1, 2]) == ["last", "", "Alpha", "ÉCOLE 🙂", "Alpha", "", "a.c\0"]
     assert store.read([]) == []
 
@@ -30,6 +30,13 @@ def test_addresses_count_through_files_and_row_groups(store):
 def test_search_is_literal_and_in_any_case(store, words, found):
     pattern = displayed_phrase_pattern(words)
     assert np.flatnonzero(store.search(pattern, [0, 1, 2, 3, 4, np.nan])).tolist() == found
+
+
+def test_texts_added_together_follow_those_before(tmp_path):
+    writer = texts.TextWriter(tmp_path / "a.texts")
+    assert [writer.add(b"a"), writer.extend([b"b", b""]), writer.extend([]), writer.add(b"c")] == [0, 1, 3, 3]
+    writer.close()
+    assert texts.Texts([tmp_path / "a.texts"]).read(range(4)) == ["a", "b", "", "c"]
 
 
 def test_measure(store):

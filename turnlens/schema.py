@@ -119,7 +119,6 @@ REASONING_ADDRESS = _declare("@reasoning", Kind.ADDRESS, "The model's thoughts, 
 MESSAGES_ADDRESS = _declare("@messages", Kind.ADDRESS, "The whole turn as JSON, if it holds a tool loop.")
 REFERENCE_ADDRESS = _declare("@reference", Kind.ADDRESS, "A correct answer.")
 RESPONSE_DIGEST = _declare("_digest", Kind.NUMBER, "Equal for equal responses, whatever their thoughts.")
-FULL_DIGEST = _declare("_full_digest", Kind.NUMBER, "The digest with the thoughts; NaN if there are none.")
 
 # How twins were made.
 _declare("twin_sample", Kind.NAME, "Which turns `turnlens twins` asked again: ALL_TURNS or FAILED_TURNS.")
@@ -223,7 +222,7 @@ TURNS = TableSchema(
         *TURN_KEY,
         *("run", "step", "category", "cluster", "scripted", "twin_id", "mirrors"),
         *(SYSTEM_ADDRESS, PROMPT_ADDRESS, RESPONSE_ADDRESS, REFERENCE_ADDRESS),
-        *(REASONING_ADDRESS, MESSAGES_ADDRESS, RESPONSE_DIGEST, FULL_DIGEST),
+        *(REASONING_ADDRESS, MESSAGES_ADDRESS, RESPONSE_DIGEST),
         *TWIN_COLUMNS,
         *(TRANSCRIPT_NUMBER, TWIN_GROUP, SAMPLING_UNIT),
     ),

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import re
 from collections.abc import Iterator
 from itertools import islice, pairwise
 from typing import Any
 
+from xxhash import xxh3_64_intdigest
+
 _THOUGHTS_OPEN, _THOUGHTS_CLOSE = "<think>", "</think>"
+_CARRIAGE_RETURN = ord("\r")
 _OBJECT_OPENING = re.compile(r'\{\s*"')
 _MOST_OBJECTS_TRIED = 50
 # What is displayed as white space: spaces, a cell's edge, or a line break with the next line's marker.
@@ -24,9 +26,19 @@ def replace_surrogates(text: str) -> str:
 
 
 def text_digest(text: bytes) -> int | None:
-    """Return 52 bits, which a float holds exactly. Saved labels hold this number, so it must not change."""
-    content = text.strip().replace(b"\r\n", b"\n") if b"\r" in text else text.strip()
-    return int.from_bytes(hashlib.sha256(content).digest()[:7]) >> 4 if content else None
+    """Return 52 bits, which a float holds exactly, that tell a text from others; None for a blank one."""
+    content = without_spare_white_space(text)
+    return xxh3_64_intdigest(content) >> 12 if content else None
+
+
+def without_spare_white_space(text: bytes) -> bytes:
+    """Return a text with its ends trimmed and plain line feeds. Saved labels rest on this form."""
+    return text.strip().replace(b"\r\n", b"\n") if _CARRIAGE_RETURN in text else text.strip()
+
+
+def has_thought_tag(text: str) -> bool:
+    """Return whether a text may hold thoughts. One character is much quicker to seek, so that comes first."""
+    return ">" in text and "think>" in text
 
 
 def split_thoughts(text: str) -> tuple[str, str]:
@@ -35,7 +47,7 @@ def split_thoughts(text: str) -> tuple[str, str]:
     The thoughts run up to the last `</think>`, whether or not the opening tag is there. A text that opens
     with `<think>` and never closes it was cut off, and has no answer.
     """
-    if "think>" not in text:
+    if not has_thought_tag(text):
         return "", text
     thoughts, closed, answer = text.rpartition(_THOUGHTS_CLOSE)
     if not closed:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import NoneType
 from typing import Any, TypeVar
@@ -19,41 +19,63 @@ _SAME_IF_EQUAL = {str, int, NoneType}
 
 @dataclass(frozen=True)
 class Block:
-    """Records that follow one another in a file, with their line numbers."""
+    """Records that follow one another in a file, by column, with their line numbers."""
 
     lines: Sequence[int]
-    records: Sequence[Record]
+    columns: Mapping[str, Column]
+    """A value for each record under each header, which is None where the record lacks that header."""
+    shared_headers: frozenset[str]
+    """The headers that every record has."""
     report: FileReport
+
+    @classmethod
+    def of(
+        cls,
+        lines: Sequence[int],
+        records: Sequence[Record],
+        rename: Callable[[Record], Record],
+        report: FileReport,
+    ) -> Block:
+        """Return the records as a block. `rename` gives a record our headers, and leaves its values alone."""
+        keys = list(records[0])
+        if all(list(record) == keys for record in records):
+            by_key = dict(zip(keys, zip(*map(dict.values, records), strict=True), strict=True))
+            columns = rename(by_key)
+            return cls(lines, columns, frozenset(columns), report)
+        records = list(map(rename, records))
+        columns = {header: [record.get(header) for record in records] for header in set().union(*records)}
+        return cls(lines, columns, frozenset(columns).intersection(*records), report)
 
     def has_headers(self, required: set[str], optional: set[str]) -> bool:
         """Return whether each record has every required header, and no other but optional ones."""
-        allowed = required | optional
-        return all(required <= headers <= allowed for headers in map(set, set(map(tuple, self.records))))
+        return required <= self.shared_headers and self.columns.keys() <= required | optional
 
-    def column(self, header: str) -> list[Any]:
+    def column(self, header: str) -> Column:
         """Return each record's value under a header, or None where it has none."""
-        return [record.get(header) for record in self.records]
+        return self.columns.get(header) or [None] * len(self.lines)
 
-    def map(self, function: Callable[[Any], T], values: Column) -> list[T]:
-        """Apply a function to a value of each record, so that what it notes is placed on that one's line."""
-        report = self.report
-        return [function(value) for report.line, value in zip(self.lines, values, strict=True)]
+    def map(self, function: Callable[..., T], *columns: Column) -> list[T]:
+        """Apply a function to each record's values, so that what it notes is placed on that one's line."""
+        report, values = self.report, zip(*columns, strict=True)
+        return [function(*each) for report.line, each in zip(self.lines, values, strict=True)]
 
-    def repeat(self, counts: Sequence[int]) -> Block:
-        """Return a block that holds each record as often as `counts` says."""
+    def repeat(self, counts: Sequence[int], headers: Sequence[str]) -> Block:
+        """Return a block with only these headers, that holds each record as often as `counts` says."""
         places = [place for place, count in enumerate(counts) for _ in range(count)]
-        return Block([self.lines[at] for at in places], [self.records[at] for at in places], self.report)
+        columns = {header: list(map(self.column(header).__getitem__, places)) for header in headers}
+        lines = list(map(self.lines.__getitem__, places))
+        return Block(lines, columns, self.shared_headers.intersection(headers), self.report)
 
 
-def spread(values: Column, is_wanted: Sequence[bool]) -> list[Any]:
+def spread(values: Column, is_wanted: Column) -> list[Any]:
     """Return a longer column, with the values in the wanted places and None in the others."""
     remaining = iter(values)
     return [next(remaining) if wanted else None for wanted in is_wanted]
 
 
-def map_distinct(function: Callable[..., T], values: Column, *arguments: object) -> list[T]:
+def map_distinct(function: Callable[..., T], values: Column, *arguments: object) -> Sequence[T]:
     """Apply a function that notes nothing to each value, calling it once for values that are the same."""
     if not set(map(type, values)) <= _SAME_IF_EQUAL:
         return [function(value, *arguments) for value in values]
     results = {value: function(value, *arguments) for value in set(values)}
-    return [results[value] for value in values]
+    return list(map(results.__getitem__, values))

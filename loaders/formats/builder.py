@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import partial
 from pathlib import PurePosixPath
+from types import NoneType
 from typing import Any, NewType
 
 import pyarrow.compute as pc
@@ -41,7 +41,7 @@ from ..notices import ERROR, INFO, WARNING, BadRecord, FileReport
 from ..rows import TURN_ROWS, VOTE_ROWS
 from .blocks import Block, Column, map_distinct
 from .credentials import is_credential, without_credentials
-from .row_buffer import Row, RowBuffer, as_columns
+from .row_buffer import Row, RowBuffer
 
 Name = str | int
 Number = float | Decimal | str
@@ -225,7 +225,7 @@ class RowBuilder:
             (REFERENCE_ADDRESS, reference),
         ):
             if text is not None:
-                row[column] = self._buffer.store_recurring_text(text)
+                (row[column],) = self._buffer.store_recurring_texts([self._buffer.to_text(text)])
         if reasoning is not None:
             row[REASONING_ADDRESS] = store(reasoning)
         row |= self._buffer.store_response(response, even_if_empty=keep_empty_response)
@@ -304,7 +304,7 @@ class RowBuilder:
         texts, `turn`, `setting`, `score`, `reference_guided` and `timestamp`.
         """
         buffer = self._buffer
-        rows: dict[str, list[Any]] = {
+        rows: dict[str, Column] = {
             SOURCE_LINE: list(block.lines),
             HAS_GRADE: [graded or None for graded in is_graded],
             "setting": [schema.MULTI] * len(block.lines),
@@ -316,18 +316,19 @@ class RowBuilder:
                 case "turn":
                     rows[name] = map_distinct(cells.to_turn, values)
                 case "score":
-                    rows[name] = block.map(self._score, values)
+                    rows[name] = self._scores(block, values)
                 case "timestamp":
                     rows[name] = list(map(_timestamp, values))
                 case "reference_guided":
                     rows[name] = [value or None for value in values]
                 case "system" | "prompt" | "reference":
-                    rows[schema.address_column(name)] = block.map(buffer.store_recurring_text, values)
+                    texts = self._texts(block, values)
+                    rows[schema.address_column(name)] = buffer.store_recurring_texts(texts)
                 case "rationale":
-                    rows[RATIONALE_ADDRESS] = block.map(buffer.store_text, values)
+                    rows[RATIONALE_ADDRESS] = buffer.store_texts(self._texts(block, values))
                 case "response":
-                    store = partial(buffer.store_response, even_if_empty=keep_empty_responses)
-                    rows |= as_columns(block.map(store, values))
+                    texts = self._texts(block, values)
+                    rows |= buffer.store_responses(texts, even_if_empty=keep_empty_responses)
                 case _:
                     rows[name] = map_distinct(cells.to_name, values, name)
         buffer.keep_columns(self._format_name, TURN_ROWS, rows)
@@ -417,6 +418,21 @@ class RowBuilder:
         for column, name in names.items():
             if name is not None:
                 row[column] = cells.to_name(name, column)
+
+    def _texts(self, block: Block, values: Column) -> Sequence[str]:
+        """Return each value as text. A lone surrogate may remain, and then storing it declines the block."""
+        types = set(map(type, values))
+        if types <= {str, NoneType}:
+            return [value or "" for value in values] if NoneType in types else values
+        return block.map(self._buffer.to_text, values)
+
+    def _scores(self, block: Block, values: Column) -> Column:
+        """Do as `_score` for each value. Plain numbers, which call for no notice, take a quicker way."""
+        if set(map(type, values)) <= {int, float, Decimal, NoneType}:
+            scores = [None if value is None else cells.to_number(value) for value in values]
+            if not any(map(math.isnan, filter(None, scores))):
+                return scores
+        return block.map(self._score, values)
 
     def _score(self, value: object) -> float | None:
         if cells.is_missing(value):

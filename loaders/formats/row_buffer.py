@@ -4,24 +4,25 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import repeat
+from itertools import filterfalse, repeat
 from typing import Any
 
 import pyarrow as pa
 
 from turnlens import schema
 from turnlens.messages import as_text
-from turnlens.schema import FULL_DIGEST, RESPONSE_ADDRESS, RESPONSE_DIGEST, SOURCE_LINE, Kind
+from turnlens.schema import RESPONSE_ADDRESS, RESPONSE_DIGEST, SOURCE_LINE, Kind
 from turnlens.storage.texts import TextWriter
-from turnlens.text import text_digest, without_thoughts
+from turnlens.text import has_thought_tag, replace_surrogates, text_digest, without_thoughts
 
 from ..files import cells
 from ..notices import INFO, FileReport
+from .blocks import Column, spread
 
 Row = dict[str, Any]
 
 _BATCH_ROWS = 20_000
-_RECURRING_TEXTS, _LONGEST_RECURRING_TEXT = 2000, 10_000
+_RECURRING_CHARACTERS = 2_000_000  # How much text is remembered, to be known again.
 _NAMES = pa.dictionary(pa.int32(), pa.string())
 # Numbers are floats, so that a missing one is NaN in pandas.
 _ARROW_TYPES = {
@@ -39,6 +40,7 @@ class RowBuffer:
         self.texts = texts
         self._report = report
         self._recurring: dict[str, int | None] = {}
+        self._recurring_characters = 0
         self._of_record: list[tuple[tuple[str, str], Row]] = []
         self._waiting: dict[tuple[str, str], list[Row]] = defaultdict(list)
         self._batches: dict[tuple[str, str], list[pa.Table]] = defaultdict(list)
@@ -57,7 +59,7 @@ class RowBuffer:
                 self._convert(key)
         self._of_record.clear()
 
-    def keep_columns(self, format_name: str, kind: str, columns: Mapping[str, list[Any]]) -> None:
+    def keep_columns(self, format_name: str, kind: str, columns: Mapping[str, Column]) -> None:
         """Keep many rows, which are given as columns of one length."""
         key = (format_name, kind)
         if key in self._waiting:
@@ -90,47 +92,58 @@ class RowBuffer:
 
     def store_text(self, value: object) -> int | None:
         """Store a text and return its address, or None for an empty one. A list or object becomes JSON."""
-        if value is None:
-            return None
-        encoded = self._encode(value)
-        return self.texts.add(encoded) if encoded else None
+        text = self.to_text(value)
+        return self.texts.add(text.encode()) if text else None
 
-    def store_recurring_text(self, value: object) -> int | None:
-        """Do as `store_text`, but keep only one copy of a text that every model shares, such as a prompt."""
-        if value is None or value == "":
-            return None
-        if not isinstance(value, str) or len(value) > _LONGEST_RECURRING_TEXT:
-            return self.store_text(value)
-        if value not in self._recurring:
-            if len(self._recurring) == _RECURRING_TEXTS:
-                self._recurring.clear()
-            self._recurring[value] = self.store_text(value)
-        return self._recurring[value]
+    def store_texts(self, texts: Sequence[str]) -> Sequence[int | None]:
+        """Do as `store_text` for each of many results of `to_text`."""
+        given = list(map(str.encode, filter(None, texts)))
+        first = self.texts.extend(given)
+        addresses = list(range(first, first + len(given)))
+        return addresses if len(given) == len(texts) else spread(addresses, texts)
+
+    def store_recurring_texts(self, texts: Sequence[str]) -> list[int | None]:
+        """Do as `store_texts`, but keep only one copy of a text that every model shares, such as a prompt."""
+        if self._recurring_characters > _RECURRING_CHARACTERS:
+            self._recurring, self._recurring_characters = {}, 0
+        known = self._recurring
+        if new := list(filterfalse(known.__contains__, dict.fromkeys(texts))):
+            known.update(zip(new, self.store_texts(new), strict=True))
+            self._recurring_characters += sum(map(len, new))
+        return list(map(known.__getitem__, texts))
+
+    def store_responses(self, texts: Sequence[str], *, even_if_empty: bool = False) -> dict[str, Column]:
+        """Store many results of `to_text`, and return the columns with their addresses and digests."""
+        encoded = list(map(str.encode, texts))
+        first = self.texts.extend(encoded)
+        digests = [
+            text_digest(without_thoughts(text).encode() if has_thought_tag(text) else whole)
+            for text, whole in zip(texts, encoded, strict=True)
+        ]
+        addresses: Column = list(range(first, first + len(texts)))
+        if not (even_if_empty or all(texts)):
+            addresses = [address if text else None for address, text in zip(addresses, texts, strict=True)]
+        return {RESPONSE_ADDRESS: addresses, RESPONSE_DIGEST: digests}
 
     def store_response(self, value: object, *, even_if_empty: bool = False) -> Row:
-        """Store a response, and return the columns with its address and its digests."""
-        encoded = b"" if value is None else self._encode(value)
-        if not encoded:
-            return {RESPONSE_ADDRESS: self.texts.add(b"")} if even_if_empty else {}
-        columns: Row = {RESPONSE_ADDRESS: self.texts.add(encoded), RESPONSE_DIGEST: text_digest(encoded)}
-        if b"think>" in encoded:
-            columns[FULL_DIGEST] = columns[RESPONSE_DIGEST]
-            columns[RESPONSE_DIGEST] = text_digest(without_thoughts(encoded.decode()).encode())
-        return columns
+        """Store a response, and return the columns with its address and its digest."""
+        text = self.to_text(value)
+        if not (text or even_if_empty):
+            return {}
+        return {name: column[0] for name, column in self.store_responses([text], even_if_empty=True).items()}
 
-    def _encode(self, value: object) -> bytes:
+    def to_text(self, value: object) -> str:
+        """Return a value as text that UTF-8 can hold. That of a missing value is empty."""
         if not isinstance(value, str):
             if cells.is_missing(value):
-                return b""
+                return ""
             if isinstance(value, list | dict):
                 value = as_text(value)
             else:
                 value = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-        try:
-            return value.encode()
-        except UnicodeEncodeError:
+        if (text := replace_surrogates(value)) != value:
             self._report.note(INFO, "Half of a character (a lone surrogate) in a text was replaced by “?”.")
-            return value.encode(errors="replace")
+        return text
 
     def _convert(self, key: tuple[str, str]) -> None:
         self._batches[key].append(_to_table(as_columns(self._waiting.pop(key))))
@@ -141,7 +154,7 @@ def as_columns(rows: Sequence[Row]) -> dict[str, list[Any]]:
     return {name: list(map(dict.get, rows, repeat(name))) for name in set().union(*rows)}
 
 
-def _to_table(columns: Mapping[str, list[Any]]) -> pa.Table:
+def _to_table(columns: Mapping[str, Column]) -> pa.Table:
     arrays = {}
     for name, values in columns.items():
         if any(value is not None for value in values):

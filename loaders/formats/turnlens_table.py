@@ -82,13 +82,14 @@ class TurnlensTable(Format):
         """Add rows that each have one plain score, and only the most usual columns."""
         if self.options.score_columns or not block.has_headers(_BLOCK_REQUIRED, _BLOCK_OPTIONAL):
             return False
-        headers: set[str] = set().union(*block.records)
-        columns = {header: block.column(header) for header in headers | {"setting"}}
-        if any(json_cell(score, dict) for score in columns["score"]):
+        columns = dict(block.columns)
+        if any(json_cell(score, dict) for score in columns["score"] if isinstance(score, (str, dict))):
             return False
-        columns["setting"] = block.map(self._setting, columns["setting"])
-        self.builder.add_block(block, columns, is_graded=[True] * len(block.records))
-        self._headers |= dict.fromkeys(headers)
+        settings = block.column("setting")
+        is_standard = all(map(schema.STANDARD_SETTINGS.__contains__, settings))
+        columns["setting"] = settings if is_standard else block.map(self._setting, settings)
+        self.builder.add_block(block, columns, is_graded=[True] * len(block.lines))
+        self._headers |= dict.fromkeys(block.columns)
         self._has_turns = self._has_score_column = True
         self._has_score |= not all(map(cells.is_missing, columns["score"]))
         self._has_judge |= any(cells.to_name(judge, "judge") for judge in columns.get("judge", ()))

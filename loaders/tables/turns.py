@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from turnlens import schema
 from turnlens.schema import (
-    FULL_DIGEST,
     HAS_GRADE,
     MESSAGES_ADDRESS,
     REASONING_ADDRESS,
@@ -32,7 +31,7 @@ ROW_COLUMNS += ["scale", "pass_mark", "lower_is_better", schema.OPEN_SCALE, HAS_
 
 GRADE_KEY = ["criterion", "judge", "reference_guided"]
 """Two grades of one turn that agree in these columns are a grade and its re-run."""
-OF_THE_RESPONSE = [RESPONSE_ADDRESS, RESPONSE_DIGEST, FULL_DIGEST, REASONING_ADDRESS, MESSAGES_ADDRESS]
+OF_THE_RESPONSE = [RESPONSE_ADDRESS, RESPONSE_DIGEST, REASONING_ADDRESS, MESSAGES_ADDRESS]
 
 _TRANSCRIPT_KEY = [name for name in schema.TURN_KEY if name != "turn"]
 _CONTEXT, _REPLACED_GRADE, _CURRENT_GRADE = range(3)  # What a row holds. A higher one outranks a lower.
@@ -134,17 +133,18 @@ def _merge_rows(rows: pd.DataFrame, order: NDArray[np.int64], standing: NDArray[
         picked[turn_of[places]] = order[places]
         return picked
 
+    last_rows = last_of_each_turn(np.ones(len(rows), bool))
     columns = {}
     for name in rows.columns:
         if name in schema.COLUMNS and name not in (*schema.TURNS.columns, *SOURCE):
             continue
-        is_usable = (
-            rows[RESPONSE_ADDRESS if name in (RESPONSE_DIGEST, FULL_DIGEST) else name].notna().to_numpy()
-        )
+        is_usable = rows[RESPONSE_ADDRESS if name == RESPONSE_DIGEST else name].notna().to_numpy()
         if name in OF_THE_RESPONSE:  # What a replaced grade saw does not carry over to its re-run.
             is_usable = is_usable & (standing != _REPLACED_GRADE)
         can_be_missing = rows[name].dtype.kind not in "bi"
-        columns[name] = rows[name].array.take(last_of_each_turn(is_usable), allow_fill=can_be_missing)
+        is_uniform = is_usable.all() or rows[name].isna().all()
+        picked = last_rows if is_uniform else last_of_each_turn(is_usable)
+        columns[name] = rows[name].array.take(picked, allow_fill=can_be_missing and not is_uniform)
     return pd.DataFrame(columns, copy=False).astype({"turn": "int32"})
 
 

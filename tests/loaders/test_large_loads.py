@@ -28,7 +28,7 @@ def contents(tmp_path_factory, monkeypatch):
             )
             for table in tables
         ]
-        return [*read, dataset.files], len(list(cache.rglob("texts*.parquet")))
+        return [*read, dataset.files], len(list(cache.rglob("*.texts")))
 
     return load
 

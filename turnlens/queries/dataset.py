@@ -14,7 +14,7 @@ from turnlens.queries import reviewed_tables
 from turnlens.queries.benchmarks import disputed_questions
 from turnlens.queries.caching import LruCache
 from turnlens.queries.view import Selection, View, names_present
-from turnlens.schema import GOLD, MULTI, OVERALL, TURN_ROW
+from turnlens.schema import GOLD, MULTI, OVERALL, RESPONSE_ADDRESS, TURN_ROW
 from turnlens.settings import Settings
 from turnlens.storage import labels
 from turnlens.storage.reviews import ReviewStore
@@ -25,6 +25,7 @@ OneOrMore = str | Iterable[str]
 _VIEWS_KEPT = 8
 _ANSWERS_KEPT = 64
 _WARNINGS_SHOWN = 8
+_TEXTS_AT_ONCE = 10_000
 
 
 class Filters(TypedDict, total=False):
@@ -65,6 +66,7 @@ class Dataset:
         """The data set without the grades and votes that `with_reviews` adds."""
         self.review_cache = LruCache(1)
         self._reviewed = LruCache(1)
+        self._saved_digests: dict[int, str] = {}
         graded = [benchmark for benchmark, _ in self.tables.scales]
         with_turns = sorted(
             names_present(self.tables.turns["benchmark"]), key=lambda name: name not in graded
@@ -93,6 +95,19 @@ class Dataset:
             return reviewed
 
         return loaded._reviewed.get(saved.verdicts, add_verdicts) if saved.verdicts else loaded
+
+    def saved_digests(self, rows: Iterable[int]) -> list[str]:
+        """Return the digest by which the label file knows the response of each of these turns.
+
+        Each is worked out once, since every change to the label file asks for all of its turns again.
+        """
+        wanted, known = list(rows), self._saved_digests
+        new = [row for row in wanted if row not in known]
+        for start in range(0, len(new), _TEXTS_AT_ONCE):
+            batch = new[start : start + _TEXTS_AT_ONCE]
+            responses = self.texts.read(self.tables.turns[RESPONSE_ADDRESS].loc[batch])
+            known.update(zip(batch, map(labels.saved_digest, responses), strict=True))
+        return [known[row] for row in wanted]
 
     def load_warnings(self) -> list[str]:
         """Return the first few errors and warnings of the load report, one line each."""

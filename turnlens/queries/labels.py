@@ -6,9 +6,10 @@ import pandas as pd
 
 from turnlens.queries.reviewed_tables import criterion_in_key
 from turnlens.queries.view import View, cached_query, cached_turn_query
-from turnlens.schema import ERROR_NOTE_ADDRESS, FULL_DIGEST, OVERALL, REPEAT, RESPONSE_DIGEST, TURN_ROW
+from turnlens.schema import ERROR_NOTE_ADDRESS, OVERALL, REPEAT, TURN_ROW
 from turnlens.storage.labels import LabelKey, response_key
 
+_PLACE = ["model", "dialogue_id", "turn"]
 _LABEL_COLUMNS = ["cause", "origin_turn", "note", "labeller", "mistake"]
 
 
@@ -54,20 +55,20 @@ def _saved_labels(view: View, turns: pd.DataFrame, basis: str) -> pd.DataFrame:
     """Return the saved labels of the turns. Where a turn has two, the more specific comes first."""
     saved = view.dataset.labels.read(view.dataset.tables.saved_name(view.benchmark), basis)
     candidates = turns[turns["model"].isin(saved["model"]) & turns["dialogue_id"].isin(saved["dialogue_id"])]
-    identity = candidates[["model", "dialogue_id", "turn"]].astype(
-        {"model": "str", "dialogue_id": "str", "turn": int}
-    )
+    identity = candidates[_PLACE].astype({"model": "str", "dialogue_id": "str", "turn": int})
+    is_named = pd.MultiIndex.from_frame(identity).isin(pd.MultiIndex.from_frame(saved[_PLACE]))
+    candidates, identity = candidates[is_named], identity[is_named]
     keyed = pd.concat(
         [identity.assign(response=pd.array(keys, "str")) for keys in _response_keys(view, candidates)]
     )
-    found = keyed.reset_index(names=TURN_ROW).merge(saved, on=[*identity.columns, "response"])
+    found = keyed.reset_index(names=TURN_ROW).merge(saved, on=[*_PLACE, "response"])
     return found.set_index(TURN_ROW)[_LABEL_COLUMNS]
 
 
 @cached_turn_query
 def _keys(view: View, row: int, basis: str) -> list[LabelKey]:
     turns = view.dataset.tables.turns.loc[[row]]
-    model, dialogue_id, turn = turns.iloc[0][["model", "dialogue_id", "turn"]]
+    model, dialogue_id, turn = turns.iloc[0][_PLACE]
     responses = dict.fromkeys(keys[0] for keys in _response_keys(view, turns))
     benchmark = view.dataset.tables.saved_name(view.benchmark)
     return [LabelKey(benchmark, model, dialogue_id, int(turn), response, basis) for response in responses]
@@ -75,7 +76,7 @@ def _keys(view: View, row: int, basis: str) -> list[LabelKey]:
 
 def _response_keys(view: View, turns: pd.DataFrame) -> list[list[str]]:
     """Return the turns' keys with their run and criterion, and then without, if such labels apply here."""
-    digests = view.column(FULL_DIGEST, turns).fillna(turns[RESPONSE_DIGEST])
+    digests = view.dataset.saved_digests(turns.index)
     runs = turns["run"].astype("str").fillna("").where(turns[REPEAT] > 0, "")
     criterion = criterion_in_key(view.criterion)
     specific = [response_key(digest, run, criterion) for digest, run in zip(digests, runs, strict=True)]

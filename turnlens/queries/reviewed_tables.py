@@ -12,7 +12,6 @@ import pandas as pd
 from turnlens import schema
 from turnlens.scale import SCALE_WITHOUT_GRADES
 from turnlens.schema import OVERALL, PROMPT_ADDRESS, RESPONSE_ADDRESS, REVIEWER_PREFIX, TURN_ROW, Tables
-from turnlens.storage.labels import response_key
 from turnlens.storage.reviews import SIDE_FIELDS, ReviewKey
 
 if TYPE_CHECKING:
@@ -54,7 +53,7 @@ def turn_keys(dataset: Dataset, rows: pd.Index) -> pd.DataFrame:
     keys = _places(dataset, turns).assign(
         run=turns["run"].astype("str").fillna("").where(turns[schema.REPEAT] > 0, ""),
         prompt=[hashlib.sha256(text.encode()).hexdigest()[:13] if text else "" for text in prompts],
-        response=list(map(response_key, turns[schema.FULL_DIGEST].fillna(turns[schema.RESPONSE_DIGEST]))),
+        response=dataset.saved_digests(rows),
     )
     return keys.astype({"prompt": "str", "response": "str"})
 

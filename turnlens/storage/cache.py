@@ -1,4 +1,4 @@
-"""A folder of Parquet files that can be rebuilt at any time.
+"""A folder of tables and texts that can be rebuilt at any time.
 
 An entry is a sub-folder named by what it holds and by the version of that. It is built under another
 name and renamed, so that no reader sees half of one.
@@ -25,6 +25,7 @@ from turnlens.storage import drafts
 
 KEEP_DAYS = 30
 _MANIFEST = "manifest.json"
+_SEALED = (".parquet", ".texts")  # The files that must not change once their entry is built.
 _ENTRY_GLOB = "[0-9a-f]" * 20 + "-*"
 
 
@@ -127,5 +128,5 @@ def _draft_prefix() -> str:
 
 def _fingerprint(folder: Path, facts: object) -> str:
     """Return a digest of an entry's facts and of its files' names, sizes and times."""
-    files = [(path.name, path.stat()) for path in sorted(folder.glob("*.parquet"))]
+    files = [(path.name, path.stat()) for path in sorted(folder.iterdir()) if path.suffix in _SEALED]
     return digest((facts, [(name, stat.st_size, stat.st_mtime_ns) for name, stat in files]))

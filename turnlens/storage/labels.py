@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import hashlib
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -14,6 +14,7 @@ import platformdirs
 from turnlens.errors import TurnlensError
 from turnlens.schema import CAUSES
 from turnlens.storage.label_file import LabelFile, delete_row, put_row
+from turnlens.text import without_spare_white_space
 
 UNNAMED_PERSON = "a person"
 
@@ -42,11 +43,16 @@ class LabelKey:
     basis: str
 
 
-def response_key(digest: float, run: str = "", criterion: str = "") -> str:
-    """Return what ties a label to one response: its digest, and its run and criterion where it has those."""
-    key = "" if math.isnan(digest) else f"{int(digest):013x}"
+def saved_digest(response: str) -> str:
+    """Return the digest by which the label file knows a response, thoughts included. It must never change."""
+    content = without_spare_white_space(response.encode())
+    return hashlib.sha256(content).hexdigest()[:13] if content else ""
+
+
+def response_key(digest: str, run: str = "", criterion: str = "") -> str:
+    """Return what ties a label to one response: its `saved_digest`, and any run and criterion."""
     qualifiers = {name: value for name, value in (("run", run), ("criterion", criterion)) if value}
-    return f"{key}?{urlencode(qualifiers)}" if qualifiers else key
+    return f"{digest}?{urlencode(qualifiers)}" if qualifiers else digest
 
 
 def default_file() -> Path:

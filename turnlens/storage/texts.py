@@ -1,6 +1,8 @@
 """Keep prompts, responses and rationales on disk, and fetch them by address.
 
-Each source file's texts are one Parquet column. An address counts through all those files in order.
+A file of texts is a row of groups, each of which holds an Arrow string array's two buffers: the offsets, then
+the characters. They are not compressed, which would take longer than parsing their JSON did. A Parquet file
+beside it lists the groups. An address counts through the texts of all the files in order.
 """
 
 from __future__ import annotations
@@ -11,33 +13,37 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from numpy.typing import ArrayLike, NDArray
+from xxhash import xxh3_64_hexdigest
 
 from turnlens.errors import TurnlensError
+from turnlens.storage.cache import read_table, write_table
 
-GROUP_BYTES = 1 << 20  # The most that fetching one text has to decompress.
+GROUP_BYTES = 1 << 19  # A group is closed once it holds this much. Fetching a text reads its whole group.
 _BATCH = 20_000
-_SCHEMA = pa.schema([pa.field("text", pa.string(), nullable=False)])
+_OFFSET = np.dtype(np.int64)
+
+
+class _Group(NamedTuple):
+    """Where some texts lie in their file, and the checksum of those bytes."""
+
+    texts: int
+    start: int
+    size: int
+    checksum: str
 
 
 class TextWriter:
-    """A writer that appends UTF-8 texts to a file, holding one row group in memory."""
+    """A writer that appends UTF-8 texts to a file, holding one group in memory."""
 
     def __init__(self, path: Path) -> None:
-        self._writer = pq.ParquetWriter(
-            path,
-            _SCHEMA,
-            compression="lz4",
-            use_dictionary=False,
-            write_statistics=False,
-            write_page_checksum=True,
-        )
+        self._path, self._file = path, path.open("wb")
+        self._groups: list[_Group] = []
         self._pending: list[bytes] = []
         self._bytes = 0
         self.count = 0
@@ -45,33 +51,42 @@ class TextWriter:
 
     def add(self, text: bytes) -> int:
         """Append a text, and return its position in this file."""
-        self._pending.append(text)
-        self._bytes += len(text)
-        self.count += 1
+        return self.extend([text])
+
+    def extend(self, texts: Sequence[bytes]) -> int:
+        """Append texts, and return the position of the first."""
+        self._pending += texts
+        self._bytes += sum(map(len, texts))
+        self.count += len(texts)
         if self._bytes >= GROUP_BYTES:
             self._flush()
-        return self.count - 1
+        return self.count - len(texts)
 
     def close(self) -> None:
-        """Write the texts still in memory, and finish the file. After a failed write, just let it go."""
+        """Write the texts still in memory, and the list of groups. After a failed write, just let it go."""
         if self.failed:
-            with suppress(OSError, pa.ArrowException):
-                self._writer.close()
+            with suppress(OSError):
+                self._file.close()
             return
-        self._flush()
-        self._writer.close()
+        with self._file:
+            self._flush()
+        write_table(pa.Table.from_pylist([group._asdict() for group in self._groups]), _list_of(self._path))
 
     def _flush(self) -> None:
         if self._pending:
-            column = pa.array(self._pending, pa.binary()).view(pa.string())
+            offsets = np.cumsum([0, *map(len, self._pending)], dtype=_OFFSET).tobytes()
+            stored = b"".join([offsets, *self._pending])
+            self._groups.append(
+                _Group(len(self._pending), self._file.tell(), len(stored), xxh3_64_hexdigest(stored))
+            )
             self.failed = True
-            self._writer.write_table(pa.table([column], schema=_SCHEMA))
+            self._file.write(stored)
             self.failed = False
             self._pending, self._bytes = [], 0
 
 
 class Texts:
-    """A reader of the texts in several files, which fetches only the row groups that it needs."""
+    """A reader of the texts in several files, which fetches only the groups that it needs."""
 
     def __init__(self, files: Sequence[Path], keep_alive: object = None) -> None:
         self._files = list(files)
@@ -119,41 +134,46 @@ class Texts:
             span = slice(self._group_starts[number], self._group_starts[number + 1])
             if needed[span].any():
                 texts = self._read_group(number)
-                hits[span] = pc.match_substring_regex(texts, pattern, ignore_case=True).to_numpy()
+                hits[span] = pc.match_substring_regex(texts, pattern, ignore_case=True).to_numpy(False)
 
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            list(pool.map(scan, range(len(self._row_groups))))
+            list(pool.map(scan, range(len(self._groups))))
         found: NDArray[np.bool_] = hits[wanted]
         return found
 
     @cached_property
-    def _row_groups(self) -> list[tuple[Path, pq.FileMetaData, int]]:
-        """Return each row group's file, that file's metadata, and its number within the file."""
+    def _groups(self) -> list[tuple[Path, _Group]]:
+        """Return the groups of all the files, each with its file."""
         groups = []
         for path in self._files:
             try:
-                metadata = pq.read_metadata(path)
+                groups += [(path, _Group(**row)) for row in read_table(_list_of(path)).to_pylist()]
             except (OSError, pa.ArrowException) as error:
                 raise _discard_damaged_entry(path) from error
-            groups += [(path, metadata, number) for number in range(metadata.num_row_groups)]
         return groups
 
     @cached_property
     def _group_starts(self) -> NDArray[np.int64]:
-        """Return the address of each row group's first text, and then the number of texts."""
-        return np.cumsum(
-            [0, *(metadata.row_group(number).num_rows for _, metadata, number in self._row_groups)]
-        )
+        """Return the address of each group's first text, and then the number of texts."""
+        return np.cumsum([0, *(group.texts for _, group in self._groups)])
 
-    def _read_group(self, group: int) -> pa.ChunkedArray:
-        path, metadata, number = self._row_groups[group]
+    def _read_group(self, number: int) -> pa.Array:
+        path, group = self._groups[number]
         try:
-            with pq.ParquetFile(
-                path, metadata=metadata, pre_buffer=False, page_checksum_verification=True
-            ) as file:
-                return file.read_row_group(number, use_threads=False).column(0)
-        except (OSError, pa.ArrowException) as error:
+            with path.open("rb") as file:
+                file.seek(group.start)
+                stored = file.read(group.size)
+        except OSError as error:
             raise _discard_damaged_entry(path) from error
+        if xxh3_64_hexdigest(stored) != group.checksum:
+            raise _discard_damaged_entry(path)
+        buffer, boundary = pa.py_buffer(stored), (group.texts + 1) * _OFFSET.itemsize
+        return pa.LargeStringArray.from_buffers(group.texts, buffer[:boundary], buffer[boundary:])
+
+
+def _list_of(text_file: Path) -> Path:
+    """Return the file that lists the groups in a file of texts."""
+    return text_file.with_suffix(".parquet")
 
 
 def _discard_damaged_entry(path: Path) -> TurnlensError:

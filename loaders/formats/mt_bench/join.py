@@ -12,7 +12,6 @@ from pathlib import PurePosixPath
 import pandas as pd
 
 from turnlens.schema import (
-    FULL_DIGEST,
     IS_OWN_QUESTION,
     MULTI,
     NO_MODEL,
@@ -34,7 +33,7 @@ TO_ANSWER = "to answer"  # Another kind: the questions again, where they are to 
 _FIRST_RUN = "1"  # Of an answer's choices, FastChat judges the first alone.
 _QUESTION_KEY = ["dialogue_id", "turn"]
 _TURN_KEY = ["model", *_QUESTION_KEY]
-_OF_AN_ANSWER = [RESPONSE_ADDRESS, RESPONSE_DIGEST, FULL_DIGEST, REASONING_ADDRESS]
+_OF_AN_ANSWER = [RESPONSE_ADDRESS, RESPONSE_DIGEST, REASONING_ADDRESS]
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import re
 from typing import NamedTuple
 
 _QUESTION = re.compile(r"\[(?<![^\n]\[)(?:User )?Question\]\n")  # At the start of a line.
+_USER_MARK = "\n\n### User:\n"
 
 
 class SeenDialogue(NamedTuple):
@@ -33,7 +34,8 @@ def _parse_one_turn(prompt: str, side: str) -> SeenDialogue | None:
     start = _QUESTION.search(prompt)
     if response is None or start is None:
         return None
-    question = prompt[start.end() :].partition("\n\n[The Start of ")[0]
+    end = prompt.find("\n\n[The Start of ", start.end())
+    question = prompt[start.end() : end if end >= 0 else None]
     reference = _text_between(prompt, "[The Start of Reference Answer]\n", "\n[The End of Reference Answer]")
     return SeenDialogue([question], [response], [reference or ""])
 
@@ -50,21 +52,30 @@ def _parse_conversation(prompt: str, side: str) -> SeenDialogue | None:
 
 def _parse_exchanges(prompt: str, block: str, speaker: str) -> tuple[list[str], list[str]]:
     """Return the user's prompts and `speaker`'s responses in the block of the prompt named `block`."""
-    text = _text_between(prompt, f"<|The Start of {block}|>", f"\n\n<|The End of {block}|>") or ""
+    start, end = _span_between(prompt, f"<|The Start of {block}|>", f"\n\n<|The End of {block}|>") or (0, 0)
+    reply_mark = f"\n\n### {speaker}:\n"
     prompts: list[str] = []
     responses: list[str] = []
-    for exchange in text.split("\n\n### User:\n")[1:]:
-        question, answered, answer = exchange.partition(f"\n\n### {speaker}:\n")
-        if answered:
-            prompts.append(question)
-            responses.append(answer)
+    following = prompt.find(_USER_MARK, start, end)
+    while following >= 0:  # Going by positions spares copying the block, and then each exchange.
+        start = following + len(_USER_MARK)
+        following = prompt.find(_USER_MARK, start, end)
+        stop = following if following >= 0 else end
+        if (reply := prompt.find(reply_mark, start, stop)) >= 0:
+            prompts.append(prompt[start:reply])
+            responses.append(prompt[reply + len(reply_mark) : stop])
         elif responses:  # The model itself wrote "### User:".
-            responses[-1] += f"\n\n### User:\n{exchange}"
+            responses[-1] += _USER_MARK + prompt[start:stop]
     return prompts, responses
 
 
 def _text_between(text: str, opening: str, closing: str) -> str | None:
-    """Return the text between the first `opening` and the last `closing`, or None if there is none."""
+    span = _span_between(text, opening, closing)
+    return text[span[0] : span[1]] if span else None
+
+
+def _span_between(text: str, opening: str, closing: str) -> tuple[int, int] | None:
+    """Return where the text between the first `opening` and the last `closing` starts and ends, if any."""
     start = text.find(opening)
     end = text.rfind(closing) if start >= 0 else -1
-    return text[start + len(opening) : end] if start < end else None
+    return (start + len(opening), end) if start < end else None

@@ -23,7 +23,7 @@ from ...files.json_records import Record
 from ...notices import WARNING, BadRecord
 from ...options import RecordOptions
 from ..base import Format
-from ..blocks import Block, spread
+from ..blocks import Block, map_distinct, spread
 from ..builder import RowBuilder
 from ..winners import WinnerReader
 from .join import ANSWERS, QUESTIONS, REFERENCES, TO_ANSWER, join_files
@@ -42,10 +42,6 @@ class _Judgment(NamedTuple):
     judge: str
     template: str
     turn: int
-
-    @property
-    def is_reference_guided(self) -> bool:
-        return "math" in self.template
 
 
 class MtBench(Format):
@@ -87,21 +83,23 @@ class MtBench(Format):
 
     def read_block(self, block: Block) -> bool:
         """Add grades that are just as FastChat writes them, each with the turns that its judge saw."""
-        if not block.has_headers(_GRADE_KEYS, {"category"}) or list in map(type, block.column("score")):
+        judges, scores, rationales = map(block.column, ("judge", "score", "judgment"))
+        if not block.has_headers(_GRADE_KEYS, {"category"}) or list in map(type, scores):
             return False
-        judgments = list(map(_parse_judgment, block.records))
-        turns = [judgment.turn for judgment in judgments]
-        parsed = map(parse_judge_prompt, block.column("user_prompt"), turns)
-        dialogues = [dialogue for dialogue in parsed if dialogue]
+        if set(map(type, judges)) != {list} or set(map(len, judges)) != {2}:
+            return False
+        names, templates = zip(*judges, strict=True)
+        turns = map_distinct(cells.to_turn, block.column("turn"))
+        dialogues = list(filter(None, map(parse_judge_prompt, block.column("user_prompt"), turns)))
         if len(dialogues) < len(turns):
             return False
-        rows = block.repeat(turns)
+        rows = block.repeat(turns, ["model", "question_id", "category"])
         is_graded = [number == turn for turn in turns for number in range(1, turn + 1)]
         grades = {
-            "score": block.map(self._checked_score, block.records),
-            "judge": [judgment.judge for judgment in judgments],
-            "rationale": block.column("judgment"),
-            "reference_guided": [judgment.is_reference_guided for judgment in judgments],
+            "score": block.map(self._checked_score, scores, rationales),
+            "judge": map_distinct(_judge_name, names),
+            "rationale": rationales,
+            "reference_guided": map_distinct(_is_reference_guided, templates),
             "timestamp": block.column("tstamp"),
         }
         columns = {name: spread(values, is_graded) for name, values in grades.items()} | {
@@ -170,16 +168,16 @@ class MtBench(Format):
                 )
         self.builder.add_grade(
             turn,
-            self._checked_score(record),
+            self._checked_score(record["score"], record.get("judgment")),
             judge=judgment.judge,
             rationale=record.get("judgment"),
-            reference_guided=judgment.is_reference_guided,
+            reference_guided=_is_reference_guided(judgment.template),
             timestamp=record.get("tstamp"),
         )
 
-    def _checked_score(self, record: Record) -> Any:
+    def _checked_score(self, score: Any, rationale: object) -> Any:
         """Return the recorded score, unless FastChat read it from the judge's thoughts."""
-        recorded, rationale = cells.to_number(record["score"]), record.get("judgment")
+        recorded = cells.to_number(score)
         if recorded >= 0 and (final := rating_after_thoughts(recorded, rationale)) != recorded:
             self.builder.note(WARNING, _DRAFT_RECORDED)
             return final
@@ -189,7 +187,7 @@ class MtBench(Format):
                 "the recorded score is kept."
             )
             self.builder.note(WARNING, message, key=f"misread rating, scored: {recorded >= 0}")
-        return record["score"]
+        return score
 
     def _checked_winner(self, record: Record, game: str, first: str, second: str) -> str:
         """Return the winner of the game `g1` or `g2`, in which the side `first` was shown as A."""
@@ -272,7 +270,15 @@ def _parse_judgment(record: Record) -> _Judgment:
         judge = list(printed.groups())
     name, template = [*judge, None, None][:2] if isinstance(judge, list) else (judge, None)
     turn = cells.to_turn(record.get("turn", 2 if "multi-turn" in str(template) else 1))
-    return _Judgment(cells.to_name(name, "judge") or DEFAULT_JUDGE, str(template or ""), turn)
+    return _Judgment(_judge_name(name), str(template or ""), turn)
+
+
+def _judge_name(name: object) -> str:
+    return cells.to_name(name, "judge") or DEFAULT_JUDGE
+
+
+def _is_reference_guided(template: object) -> bool:
+    return "math" in str(template)
 
 
 def _texts_by_turn(holder: Record) -> list[tuple[object, object]]:
