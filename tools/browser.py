@@ -20,12 +20,13 @@ from playwright.sync_api import Browser, Page, sync_playwright
 
 _APP = Path(__file__).absolute().parent.parent / "app.py"
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-# The script has run, no element is left over from the last run, and every chart is drawn.
+# The script has run, no element is left over from the last run, and every chart and component is drawn.
 SETTLED = """() => document.querySelector('[data-testid=stApp]')?.dataset.testScriptState === 'notRunning'
     && document.querySelector('[data-testid=stMain] :is(h1, [data-testid=stAlert])')
     && !document.querySelector('[data-stale=true], [data-testid=stSkeleton]')
     && [...document.querySelectorAll('[data-testid=stVegaLiteChart], [data-testid=stPlotlyChart]')]
-        .every(chart => chart.querySelector('svg.marks, canvas.marks, svg.main-svg'))"""
+        .every(chart => chart.querySelector('svg.marks, canvas.marks, svg.main-svg'))
+    && [...document.querySelectorAll('[data-testid=stBidiComponentRegular]')].every(each => each.textContent)"""
 
 
 @dataclass(frozen=True)

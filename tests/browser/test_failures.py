@@ -35,6 +35,16 @@ def test_the_first_screen_leads_to_what_to_fix(page, checkpoints_app):
     expect(page.get_by_text("Mistake: wrong code (a guess)").first).to_be_visible()
 
 
+def test_the_command_that_makes_twins_can_be_copied(page, checkpoints_app):
+    visit(page, f"{checkpoints_app.url}/failures")
+    page.get_by_role("button", name="Copy", exact=True).click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    box = page.get_by_role("combobox", name="Models")
+    box.focus()
+    page.keyboard.press("ControlOrMeta+v")
+    expect(box).to_have_value(re.compile(r"^turnlens twins .*failed-twins\.jsonl$"))
+
+
 def test_many_failures_show_progress_and_no_share_until_all_are_read(page, jsonl, sample_app):
     results = jsonl(
         {"model": "m", "dialogue_id": number, "turn": 1, "score": 2, "scale": "1-10"}

@@ -15,6 +15,12 @@ def says(app, sentence):
     return any(markup.escape(sentence) in element.value for kind in kinds for element in kind)
 
 
+def commands(app):
+    """Return each command that the page offers to copy."""
+    drawn = [element.proto for element in app.get("bidi_component")]
+    return [json.loads(proto.json) for proto in drawn if proto.component_name == "command"]
+
+
 def error_boxes(app):
     """Return the text of each error box. A verdict of "worse" is drawn as one, but is no fault."""
     return [box.value for box in app.error if not box.proto.title.startswith("Verdict:")]

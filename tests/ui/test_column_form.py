@@ -1,4 +1,4 @@
-from tests.ui.helpers import says
+from tests.ui.helpers import commands, says
 
 
 def chosen(app):
@@ -11,7 +11,7 @@ def test_a_table_that_opened_ungraded_is_offered_its_score_column(visit, jsonl):
     rows = [{"model": "m", "dialogue_id": n, "turn": 1, "response": "Hi", "stars": n + 2} for n in range(3)]
     app = visit([jsonl(rows)], "data")
     assert (chosen(app)["score"], chosen(app)["scale"]) == ("stars", "1-5")
-    assert app.code[0].value.endswith("results.jsonl --column score=stars --scale 1-5")
+    assert commands(app)[0].endswith("results.jsonl --column score=stars --scale 1-5")
 
     next(box for box in app.main.selectbox if box.label == "category").select("stars").run()
     assert says(app, "stars is chosen twice")

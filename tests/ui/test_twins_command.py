@@ -3,6 +3,7 @@
 import shlex
 
 from tests.llm.servers import fair_judge, serving
+from tests.ui.helpers import commands
 from turnlens.ui.markup import escape
 
 
@@ -16,10 +17,10 @@ def test_the_command_on_the_page_makes_the_twins_that_it_lacks(visit, jsonl, run
         for turn in (1, 2)
     ]
     folder = jsonl(rows, "my results/grades.jsonl").parent
-    assert "--failed-only" in visit([folder], "failures").code[0].value
+    assert "--failed-only" in commands(visit([folder], "failures"))[0]
     with serving(fair_judge) as server:
-        command = visit([folder], "degradation").code[0].value.replace("URL", server.url)
+        command = commands(visit([folder], "degradation"))[0].replace("URL", server.url)
         assert run(*shlex.split(command)[1:]).exit_code == 0
     page = visit([folder], "degradation")
     assert [title.value for title in page.subheader[:2]] == [escape("Single against multi-turn"), "Turn gap"]
-    assert "--model b " in page.code[0].value
+    assert "--model b " in commands(page)[0]

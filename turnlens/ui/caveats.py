@@ -62,4 +62,4 @@ def offer_command(reason: str, command: Callable[[Settings], str]) -> None:
     settings = replace(source.settings, paths=paths)
     with st.container(gap="xsmall"):
         show.note(f"{reason} {next_step(settings)}")
-        st.code(command(settings), language=None, wrap_lines=True)
+        show.command(command(settings))

@@ -93,7 +93,7 @@ def draw(table: ForeignTable, source: ResultsSource) -> Settings | None:
 def draw_command(source: ResultsSource) -> None:
     """Draw the command that opens the results with the same options."""
     show.note("This command opens the results in the same way:")
-    st.code(open_command(replace(source.settings, paths=session.shown_paths(source))), None, wrap_lines=True)
+    show.command(open_command(replace(source.settings, paths=session.shown_paths(source))))
 
 
 def _prefilled(key: str, value: object) -> str:

@@ -90,6 +90,11 @@ def text_with_thoughts(content: str) -> None:
     text(answer)
 
 
+def command(line: str) -> None:
+    """Draw a shell command, ready to copy. `st.code` would freeze the page while it loads its highlighter."""
+    scripts.component("command")(data=line)
+
+
 def word_diff(before: str, after: str) -> None:
     """Draw `after`, with the words removed from `before` and those added to it marked."""
     runs = (
