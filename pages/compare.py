@@ -10,6 +10,7 @@ from turnlens.queries.scores import ranked_models, reading_notes
 from turnlens.queries.view import View
 from turnlens.ui import bound_widgets, caveats, links, regressions, session, show, sidebar, url
 from turnlens.ui.markup import escape
+from turnlens.ui.page_figures.compare import candidate_dots, turn_dots
 from turnlens.wording.causes import cause_summary
 from turnlens.wording.comparison import (
     HOLM_NOTE,
@@ -77,25 +78,23 @@ def narrow_to(column: str) -> show.OnClick:
     )
 
 
-def draw_categories(view: View, table: pd.DataFrame) -> None:
-    """Draw the candidate's score minus the base's in each category. `table` is the comparison table."""
+def draw_categories(view: View, base: str, candidate: str) -> None:
+    """Draw the candidate's score minus the base's in each category."""
     show.section("By category", f"{HOLM_NOTE} Click a row for its dialogues.")
-    rows = table.iloc[1:].sort_values("delta", key=view.scale.merit)
-    show.chart(figures.differences(rows, "category"), "categories", narrow_to("category"))
+    show.chart(figures.differences_by_category(view, base, candidate), "categories", narrow_to("category"))
 
 
-def draw_turns(by_turn: pd.DataFrame) -> None:
+def draw_turns(view: View, base: str, candidate: str) -> None:
     """Draw the candidate's score minus the base's on each turn."""
     show.section("By turn")
-    show.chart(figures.differences(by_turn, "turn"), "turns", narrow_to("turn"))
+    show.chart(turn_dots(view, base, candidate), "turns", narrow_to("turn"))
 
 
 def draw_candidates(view: View, base: str, candidates: list[str]) -> None:
     """Draw every candidate against the base, best first. A click makes one the page's candidate."""
-    table = comparison.overall_differences(view, base, *candidates)
     show.section("Every model against the base", f"{HOLM_NOTE} Click one to make it the candidate.")
     show.chart(
-        figures.differences(table.sort_values("delta", key=view.scale.merit, ascending=False), "model"),
+        candidate_dots(view, base, *candidates),
         "candidates",
         lambda row: url.set_params_and_rerun(
             base=base, candidate=row["model"], **dict.fromkeys(url.OPEN_TURN_PARAMS)
@@ -121,9 +120,7 @@ show.heading(
     "Compare",
     "May the candidate replace the base? They are paired on the turns that one judge scored for both.",
 )
-# The default pair comes from every category and judge, so that narrowing those keeps it.
-ranked = (view.reselect(categories=(), judges=()), view.reselect(models=(), categories=(), judges=()))
-models = list(dict.fromkeys(model for each in ranked for model in ranked_models(each)))
+models = comparison.models_to_compare(view)
 if len(models) < 2:
     caveats.stop_for_lack_of_grades(
         view,
@@ -144,10 +141,10 @@ draw_metrics(pair_view, table.iloc[0], paired, base, candidate)
 left, right = st.columns(2, gap="large")
 if len(table) > 2:  # One category would repeat the verdict.
     with left:
-        draw_categories(pair_view, table)
-if len(by_turn := comparison.differences_by_turn(pair_view, base, candidate)):
+        draw_categories(pair_view, base, candidate)
+if len(comparison.differences_by_turn(pair_view, base, candidate)):
     with left:
-        draw_turns(by_turn)
+        draw_turns(pair_view, base, candidate)
 selected = dict.fromkeys([base, candidate, *ranked_models(view)])
 if len(selected) > 2:
     with right:

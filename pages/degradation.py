@@ -40,9 +40,8 @@ def draw_categories(view: View, kind: str, *, names_kind: bool) -> None:
     pooled = figures.category_deltas(view, kind)
     if len(pooled.table) < 2:
         return
-    cells = figures.in_rank_order(view, degradation.degradation_table(view, ("category",)))
-    cells = cells[cells["kind"] == kind]
-    has_many_models = cells["model"].nunique() > 1
+    heatmap = category_heatmap(view, kind)
+    has_many_models = heatmap.table["model"].nunique() > 1
     prefix = f"{degradation.degradation_caption(view, kind)[0]} by" if names_kind else "By"
     left, right = st.columns([2, 3] if has_many_models else 2, gap="large")
     with left:
@@ -51,7 +50,6 @@ def draw_categories(view: View, kind: str, *, names_kind: bool) -> None:
     if has_many_models:
         with right:
             show.section(f"{prefix} model and category", "A star marks an interval that excludes zero.")
-            heatmap = category_heatmap(view, cells, list(pooled.table["category"]))
             show.chart(heatmap, f"categories-{kind}", links.to_turns("model", "category", order=LARGEST_DROP))
 
 

@@ -68,10 +68,10 @@ def draw_causes_by(view: View, by: str) -> None:
     show.chart(cause_share_bars(view, by), f"by-{by}", links.to_turns(by, "cause", "position"))
 
 
-def draw_failure_rates(view: View, rates: pd.DataFrame) -> None:
+def draw_failure_rates(view: View) -> None:
     """Draw the share of each model's turns that fail."""
     show.section("Failure rate", f"The share of scored {view.graded_unit}s that fail, with a 95% interval.")
-    show.chart(failure_rate_dots(view, rates), "rates", links.to_turns("model", failed=1))
+    show.chart(failure_rate_dots(view), "rates", links.to_turns("model", failed=1))
 
 
 def draw_cascades(view: View) -> None:
@@ -86,8 +86,7 @@ def draw_cascades(view: View) -> None:
             "Does one failure bring the next?",
             "A hard dialogue also fails twice in a row, so a gap here is not proof of propagation.",
         )
-    chances = figures.in_rank_order(view, causes.chance_of_failing(view))
-    show.chart(cascade_dots(chances), "chances", links.to_turns("model", "history", failed=1))
+    show.chart(cascade_dots(view), "chances", links.to_turns("model", "history", failed=1))
 
 
 def draw_first_failures(view: View) -> None:
@@ -132,9 +131,9 @@ def draw_label_agreement(view: View) -> None:
         st.markdown(f"**{row['basis']}** agrees on {row['agree']:,} of {row['n']:,}{kappa}")
 
 
-def draw_further_sections(view: View, rates: pd.DataFrame, later: pd.DataFrame) -> None:
+def draw_further_sections(view: View, later: pd.DataFrame) -> None:
     """Draw, two abreast, the sections that have their data, and a line for each that lacks it."""
-    sections: list[Callable[[], None]] = [partial(draw_failure_rates, view, rates)]
+    sections: list[Callable[[], None]] = [partial(draw_failure_rates, view)]
     lacking = []
     splits = (
         ["category"] if view.grades_whole_dialogues or later["turn"].nunique() < 2 else ["category", "turn"]
@@ -164,11 +163,11 @@ def draw_further_sections(view: View, rates: pd.DataFrame, later: pd.DataFrame) 
         show.note("\n".join(lacking))
 
 
-def draw_while_reading(view: View, rates: pd.DataFrame) -> None:
+def draw_while_reading(view: View) -> None:
     """Draw the progress of reading the failed turns, above what is known without their texts."""
     guessing.draw(view)
     caveats.draw(view)
-    sections: list[Callable[[], None]] = [partial(draw_failure_rates, view, rates)]
+    sections: list[Callable[[], None]] = [partial(draw_failure_rates, view)]
     if guessing.has_causes_at_hand(view):
         failed = causes.failure_causes(view)
         show.warnings(twins.replay_warnings(view))
@@ -187,13 +186,12 @@ show.heading(
     f"Why does it fail? A {view.graded_unit} fails {failing_side(view.scale)}, out of {view.scale.high:g}. "
     "Click a bar or a row to read its turns.",
 )
-rates = figures.in_rank_order(view, causes.failure_rates(view))
-if rates.empty:
+if causes.failure_rates(view).empty:
     caveats.stop_for_lack_of_grades(
         view, "Causes need graded turns: rows with model, dialogue_id, turn and score."
     )
 if guessing.is_slow(view):
-    draw_while_reading(view, rates)
+    draw_while_reading(view)
     st.stop()
 with st.spinner("Reading the failed turns for their causes and mistakes", show_time=True):
     failed = causes.failed_turns(view)
@@ -212,4 +210,4 @@ corrections.draw_cause_shares(view)
 failed_list.draw(view, failed)
 explain_causes(view, failed[failed["is_later"]])
 question_grid.draw(view)
-draw_further_sections(view, rates, failed[failed["is_later"]])
+draw_further_sections(view, failed[failed["is_later"]])

@@ -29,8 +29,8 @@ def draw_findings(view: View) -> None:
             links.page_link(finding.page, finding.link, finding.params)
 
 
-def draw_leaderboard(view: View, references: dict[str, float]) -> None:
-    """Draw each model's score with the published scores in `references`, or else corrected to an anchor."""
+def draw_leaderboard(view: View, references: tuple[str, ...]) -> None:
+    """Draw each model's score beside the published `references`, or else corrected to an anchor."""
     chart_slot = st.container()
     if anchor := corrections.choose_anchor(view):
         with chart_slot:
@@ -47,14 +47,13 @@ def draw_leaderboard(view: View, references: dict[str, float]) -> None:
         show.note(published.REFERENCE_NOTE)
 
 
-def draw_radar(view: View, references: list[str]) -> tuple[str, bool]:
+def draw_radar(view: View, references: tuple[str, ...]) -> tuple[str, bool]:
     """Draw the choice of axis and the radar on it. Return the axis, and whether a radar could be drawn."""
     ranked, axes = scores.ranked_models(view), scores.radar_axes(view)
     models = ranked[: theme.MOST_SERIES if view.selection.models else radar.DEFAULT_MODEL_COUNT]
     title_slot = st.container()
     axis = bound_widgets.tabs("Axes", "axis", axes) if len(axes) > 1 else axes[0]
-    rings = published.scores_by_category(view, references) if axis == "category" else None
-    if (figure := figures.profile(view, models, axis, rings)) is None:
+    if (figure := figures.profile(view, tuple(models), axis, references)) is None:
         return axis, False
     notes = [scores.rescaled_criteria_note(view) if axis == "criterion" else ""]
     if len(models) < len(ranked):
@@ -117,7 +116,7 @@ left, right = st.columns(2, gap="large")
 with left:
     draw_leaderboard(view, references)
 with right:
-    axis, has_radar = draw_radar(view, list(references))
+    axis, has_radar = draw_radar(view, references)
 draw_steps(view)
 if (column_count := len(figures.axis_values(view, axis))) > 1:  # One column would repeat the leaderboard.
     place = st.container()

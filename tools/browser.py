@@ -26,7 +26,8 @@ SETTLED = """() => document.querySelector('[data-testid=stApp]')?.dataset.testSc
     && !document.querySelector('[data-stale=true], [data-testid=stSkeleton]')
     && [...document.querySelectorAll('[data-testid=stVegaLiteChart], [data-testid=stPlotlyChart]')]
         .every(chart => chart.querySelector('svg.marks, canvas.marks, svg.main-svg'))
-    && [...document.querySelectorAll('[data-testid=stBidiComponentRegular]')].every(each => each.textContent)"""
+    && [...document.querySelectorAll('[data-testid=stBidiComponentRegular]')]
+        .every(component => component.textContent)"""
 
 
 @dataclass(frozen=True)

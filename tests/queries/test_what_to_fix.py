@@ -83,7 +83,7 @@ def test_mistakes_are_ranked_and_lead_to_their_turns(jsonl):
     results.dataset.labels.save(
         labels.label_key(view, unexplained, BY_MODEL), named.cause, mistake=named.mistake
     )
-    ranked = mistakes.ranked_mistakes(view, causes.failed_turns(view))
+    ranked = mistakes.ranked_mistakes(view)
     assert ranked[["mistake", "n"]].to_numpy().tolist() == [["wrong_math", 2], ["refusal", 1]]
     for wanted, count in ((("mistake", "wrong_math"), 2), (("flag", "refusal"), 1), (("flag", "ref"), 0)):
         assert len(matching_turns(view, TurnFilter(columns=(wanted,)))) == count

@@ -12,11 +12,11 @@ from turnlens.analysis.causes.shares import FIRST_TURNS, LATER_TURNS
 from turnlens.analysis.comparison import BEHIND, LEADER, TIED
 from turnlens.analysis.degradation import PAIRED, TURN_GAP
 from turnlens.charts import bars, curves, dots, grids, radar, theme
-from turnlens.queries import comparison, degradation, reliability, scores, series
+from turnlens.queries import comparison, degradation, published, reliability, scores, series
 from turnlens.queries.causes import cause_shares
 from turnlens.queries.dataset import Dataset
 from turnlens.queries.ratings import Ratings
-from turnlens.queries.view import Selection, View, cached_query
+from turnlens.queries.view import Selection, View, cached_cause_query, cached_query
 from turnlens.scale import Scale
 from turnlens.schema import SINGLE
 
@@ -68,8 +68,9 @@ def in_rank_order(view: View, table: pd.DataFrame) -> pd.DataFrame:
     return table.sort_values("model", key=lambda models: models.astype("str").map(ranks), kind="stable")
 
 
-def leaderboard(view: View, references: Mapping[str, float] | None = None) -> Figure:
-    """Draw each model's score and how it stands to the leader, and a dashed line for each of `references`."""
+@cached_query
+def leaderboard(view: View, references: tuple[str, ...] = ()) -> Figure:
+    """Draw each model's score and how it stands to the leader, and a line for each published model named."""
     table, colours = comparison.leaderboard_with_standings(view), model_colours(view.dataset)
     title = f"{view.criterion or 'Score'}, out of {view.scale.high:g}"
     if view.scale.lower_is_better:
@@ -81,7 +82,7 @@ def leaderboard(view: View, references: Mapping[str, float] | None = None) -> Fi
         title,
         colours=colours,
         domain=score_range(view),
-        references=references,
+        references={model: published.reference_scores(view)[model] for model in references},
         remark="standing",
         shaded=list(table["standing"].isin([LEADER, TIED])),
     )
@@ -94,23 +95,17 @@ def axis_values(view: View, axis: str) -> list[str]:
     return _axis_order(view, _scores_by(view, axis)[0], axis)
 
 
+@cached_query
 def profile(
-    view: View,
-    models: Sequence[str],
-    axis: str = "category",
-    references: Mapping[str, Mapping[str, float]] | None = None,
-    table: pd.DataFrame | None = None,
+    view: View, models: tuple[str, ...], axis: str = "category", references: tuple[str, ...] = ()
 ) -> Figure | None:
     """Draw the models' scores by `axis` as a radar, or return None if there are too few or too many spokes.
 
-    A `table` with `model`, `axis` and `score` takes the place of the view's own scores.
+    Each published model among `references` gets a ring too, if it has scores on that axis.
     """
-    table, scale = _scores_by(view, axis) if table is None else (table, view.scale)
-    table, colours = in_rank_order(view, table[table["model"].isin(models)]), model_colours(view.dataset)
-    spokes = _axis_order(view, table, axis)
-    if not radar.FEWEST_AXES <= len(spokes) <= radar.MOST_AXES:
-        return None
-    return Figure(radar.radar_chart(table, axis, models, colours, scale, references, spokes), table)
+    table, scale = _scores_by(view, axis)
+    rings = published.scores_by_category(view, references) if axis == "category" else None
+    return _radar(view, table[table["model"].isin(models)], models, axis, scale, rings)
 
 
 @cached_query
@@ -119,11 +114,8 @@ def paired_profile(view: View, base: str, candidate: str) -> Figure | None:
     # The first row is the overall one.
     rows = comparison.comparison_table(view, base, candidate).iloc[1:]
     sides = [rows.assign(model=rows[side], score=rows[f"{side}_score"]) for side in ("base", "candidate")]
-    return profile(
-        view,
-        [base, candidate],
-        table=pd.concat(sides, ignore_index=True)[["model", "category", "score", "n"]],
-    )
+    table = pd.concat(sides, ignore_index=True)[["model", "category", "score", "n"]]
+    return _radar(view, table, [base, candidate], "category", view.scale)
 
 
 @cached_query
@@ -221,6 +213,7 @@ def degradation_deltas(view: View, kind: str) -> Figure:
     )
 
 
+@cached_cause_query
 def causes(view: View) -> Figure:
     """Draw each model's failed later turns split by cause; or its first turns, if only those fail."""
     table, position = cause_shares(view, later_only=True), LATER_TURNS
@@ -229,6 +222,14 @@ def causes(view: View) -> Figure:
     table = in_rank_order(view, table).assign(position=position)
     unit = "Failed dialogues" if view.grades_whole_dialogues else f"Failed {position}"
     return Figure(bars.cause_bars(table, "model", unit=unit), table)
+
+
+@cached_query
+def differences_by_category(view: View, base: str, candidate: str) -> Figure:
+    """Draw the candidate's score minus the base's in each category, largest loss first."""
+    # The first row is the overall one.
+    rows = comparison.comparison_table(view, base, candidate).iloc[1:]
+    return differences(rows.sort_values("delta", key=view.scale.merit), "category")
 
 
 def differences(table: pd.DataFrame, name: str) -> Figure:
@@ -273,6 +274,21 @@ def win_matrix(rated: Ratings, most: int) -> Figure:
         ),
         table,
     )
+
+
+def _radar(
+    view: View,
+    table: pd.DataFrame,
+    models: Sequence[str],
+    axis: str,
+    scale: Scale,
+    references: Mapping[str, Mapping[str, float]] | None = None,
+) -> Figure | None:
+    table, colours = in_rank_order(view, table), model_colours(view.dataset)
+    spokes = _axis_order(view, table, axis)
+    if not radar.FEWEST_AXES <= len(spokes) <= radar.MOST_AXES:
+        return None
+    return Figure(radar.radar_chart(table, axis, models, colours, scale, references, spokes), table)
 
 
 def _series_colours(view: View, steps: pd.DataFrame) -> dict[str, str]:

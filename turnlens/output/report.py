@@ -182,9 +182,9 @@ def _sections(view: View, references: Sequence[str], *, with_pins: bool) -> list
 def _score_sections(view: View, references: Sequence[str]) -> list[Section]:
     """Return the leaderboard with the published scores of `references`, and scores by category and step."""
     board = comparison.leaderboard_with_standings(view)
-    lines = {model: score for model, score in published.reference_scores(view).items() if model in references}
+    lines = tuple(model for model in published.reference_scores(view) if model in references)
     models = list(board["model"][: radar.DEFAULT_MODEL_COUNT])
-    profile = figures.profile(view, models, references=published.scores_by_category(view, list(lines)))
+    profile = figures.profile(view, tuple(models), references=lines)
     notes = [scores.score_caption(view), *scores.reading_notes(view)]
     warnings = [*scores.leaderboard_warnings(view), *scores.unscored_warnings(view)]
     if len(board) > 1:
@@ -196,7 +196,11 @@ def _score_sections(view: View, references: Sequence[str]) -> list[Section]:
         warnings += published.reference_warnings(view)
     sections = [
         Section(
-            "Leaderboard", [" ".join(notes)], warnings, [figures.leaderboard(view, lines), profile], board
+            "Leaderboard",
+            [" ".join(notes)],
+            warnings,
+            [figures.leaderboard(view, lines), profile],
+            board,
         )
     ]
     if len(figures.axis_values(view, "category")) > 1:
@@ -270,9 +274,7 @@ def _comparison_sections(view: View, base: str, candidate: str) -> list[Section]
     ]
     charts: list[Figure | None] = []
     if len(table) > 2:
-        charts.append(
-            figures.differences(table.iloc[1:].sort_values("delta", key=view.scale.merit), "category")
-        )
+        charts.append(figures.differences_by_category(view, base, candidate))
     if len(by_turn := comparison.differences_by_turn(view, base, candidate)):
         charts.append(
             figures.differences(by_turn.assign(turn=[f"turn {turn}" for turn in by_turn["turn"]]), "turn")

@@ -16,7 +16,7 @@ from turnlens.queries.exchanges import has_empty_reply
 from turnlens.queries.guesses import count_unread, guesses_for
 from turnlens.queries.labels import labels_on
 from turnlens.queries.scores import ready_to_pair
-from turnlens.queries.view import View, cached_query
+from turnlens.queries.view import View, cached_cause_query, cached_query
 from turnlens.schema import BY_MODEL, BY_PERSON, CAUSES, GOLD, SINGLE
 from turnlens.wording.evidence import controlled_evidence, guess_evidence, label_evidence
 
@@ -24,7 +24,7 @@ FAILURE_COLUMNS = ["model", "category", "dialogue_id", "turn", "score"]
 FAILURE_COLUMNS += ["cause", "basis", "origin_turn", "evidence"]
 _LABEL_COLUMNS = ["cause", "basis", "origin_turn", "evidence", "mistake"]
 _INFERENCE_COLUMNS = ["cause", "basis", "origin_turn", "confidence", CLUE, CLUE_TURN, CLUE_TEXT]
-_TURNS_A_STEP = 5000
+_TURNS_A_STEP = 8000  # A whole batch for each of the threads that guess.
 
 
 def possible_causes(view: View) -> list[str]:
@@ -32,18 +32,21 @@ def possible_causes(view: View) -> list[str]:
     return [cause for cause in CAUSES if cause != "propagation" or view.main_setting != GOLD]
 
 
+@cached_cause_query
 def failed_turns(view: View) -> pd.DataFrame:
     """Return each failed run of a main turn with the columns of `failure_causes`, `mistake` and `flags`."""
-    return _failed_turns(view, view.dataset.labels.revision())
+    guesses_for(view, controlled_causes(view))  # One pass over the texts serves both steps.
+    return _with_mistakes(view, failure_causes(view))
 
 
+@cached_cause_query
 def failure_causes(view: View) -> pd.DataFrame:
     """Return each failed run of a main turn with its `cause`, `basis` and `origin_turn`.
 
     `confidence` is the chance that a guessed cause is right, and NaN for any other. `with_evidence` completes
     the column `evidence`. Only the turns whose cause has to be guessed are read.
     """
-    return _failure_causes(view, view.dataset.labels.revision())
+    return _with_inferences(view, _with_labels(view, controlled_causes(view)))
 
 
 def causes_of(view: View, turns: pd.DataFrame) -> pd.DataFrame:
@@ -58,9 +61,13 @@ def causes_in_order(view: View, rows: pd.Index) -> pd.DataFrame:
     return causes_of(view, view.unfiltered.main_turns.loc[rows]).loc[rows]
 
 
+@cached_cause_query
 def cause_shares(view: View, by: tuple[str, ...] = ("model",), *, later_only: bool = False) -> pd.DataFrame:
     """Return each cause's share of the failed turns in each group, as `shares.shares_by_cause` does."""
-    return _cause_shares(view, view.dataset.labels.revision(), by, later_only)
+    failed = failure_causes(view)
+    if "turn" in by and view.grades_whole_dialogues:
+        failed = failed.iloc[:0]
+    return shares.shares_by_cause(failed[failed["is_later"]] if later_only else failed, by)
 
 
 def with_evidence(failed: pd.DataFrame) -> pd.DataFrame:
@@ -107,6 +114,7 @@ def automatic_causes(view: View) -> pd.DataFrame:
     return _with_inferences(view, _with_labels(view, controlled_causes(view), (BY_MODEL,)))
 
 
+@cached_cause_query
 def label_agreement(view: View) -> pd.DataFrame:
     """Return, for each automatic `basis`, how far people's labels agree with the causes that it gives."""
     failed = failure_causes(view)
@@ -164,25 +172,6 @@ def controlled_causes(view: View) -> pd.DataFrame:
         **dict.fromkeys(["evidence", "mistake", CLUE_TEXT], no_text),
         **dict.fromkeys(["confidence", CLUE, CLUE_TURN], np.nan),
     )
-
-
-@cached_query
-def _failed_turns(view: View, label_revision: object) -> pd.DataFrame:
-    guesses_for(view, controlled_causes(view))  # One pass over the texts serves both steps.
-    return _with_mistakes(view, _failure_causes(view, label_revision))
-
-
-@cached_query
-def _failure_causes(view: View, label_revision: object) -> pd.DataFrame:
-    return _with_inferences(view, _with_labels(view, controlled_causes(view)))
-
-
-@cached_query
-def _cause_shares(view: View, label_revision: object, by: tuple[str, ...], later_only: bool) -> pd.DataFrame:
-    failed = _failure_causes(view, label_revision)
-    if "turn" in by and view.grades_whole_dialogues:
-        failed = failed.iloc[:0]
-    return shares.shares_by_cause(failed[failed["is_later"]] if later_only else failed, by)
 
 
 def _with_labels(

@@ -44,6 +44,15 @@ def comparable_views(
     return narrowed, candidates
 
 
+def models_to_compare(view: View) -> list[str]:
+    """Return the models with graded turns, best first, and those that the view selects before the others.
+
+    They are ranked on every category and judge, so that narrowing those keeps the default pair.
+    """
+    ranked = (view.reselect(categories=(), judges=()), view.reselect(models=(), categories=(), judges=()))
+    return list(dict.fromkeys(model for each in ranked for model in scores.ranked_models(each)))
+
+
 def turns_of(view: View, *models: str) -> pd.DataFrame:
     """Return the main turns of these models, ready to be paired."""
     return scores.ready_to_pair(view, view.main_turns[view.main_turns["model"].isin(models)])

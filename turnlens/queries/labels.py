@@ -5,7 +5,7 @@ from __future__ import annotations
 import pandas as pd
 
 from turnlens.queries.reviewed_tables import criterion_in_key
-from turnlens.queries.view import View, cached_query, cached_turn_query
+from turnlens.queries.view import View, cached_cause_query, cached_turn_query
 from turnlens.schema import ERROR_NOTE_ADDRESS, OVERALL, REPEAT, TURN_ROW
 from turnlens.storage.labels import LabelKey, response_key
 
@@ -29,12 +29,12 @@ def labels_on(view: View, turns: pd.DataFrame, basis: str) -> pd.DataFrame:
 
     A saved label outranks one in the results' own files, whose `labeller` is None.
     """
-    labels = _all_labels(view.unfiltered, basis, view.dataset.labels.revision())
+    labels = _all_labels(view.unfiltered, basis)
     return labels[labels.index.isin(turns.index)]
 
 
-@cached_query
-def _all_labels(view: View, basis: str, revision: object) -> pd.DataFrame:
+@cached_cause_query
+def _all_labels(view: View, basis: str) -> pd.DataFrame:
     labels = pd.concat([_saved_labels(view, view.turns, basis), _labels_in_files(view, view.turns, basis)])
     return labels[~labels.index.duplicated()]
 

@@ -13,10 +13,11 @@ from turnlens.analysis.causes.inference import cues
 from turnlens.analysis.causes.inference.rationale import Rationales
 from turnlens.analysis.causes.inference.records import MISTAKE_CONFIDENCE
 from turnlens.analysis.runs import average_runs
+from turnlens.queries.causes import failed_turns
 from turnlens.queries.exchanges import read_texts
 from turnlens.queries.scores import grades_outcomes
 from turnlens.queries.transcripts import run_names
-from turnlens.queries.view import View, cached_query
+from turnlens.queries.view import View, cached_cause_query, cached_query
 from turnlens.schema import FLAGS
 
 _FAULTS = (cues.WRONG_CONTENT, cues.BROKEN_INSTRUCTION, cues.FAULT, cues.SHORTFALL)
@@ -32,11 +33,13 @@ def matching(failed: pd.DataFrame, causes: Sequence[str] = (), mistakes: Sequenc
     return failed
 
 
-def ranked_mistakes(view: View, failed: pd.DataFrame) -> pd.DataFrame:
-    """Return each `mistake` among some `causes.failed_turns`, the commonest first, with its clearest example.
+@cached_cause_query
+def ranked_mistakes(view: View) -> pd.DataFrame:
+    """Return each `mistake` among the failed turns, the commonest first, with its clearest example.
 
     A row is that example's turn, with its `prompt` and the judge's `complaint`. `n` counts the mistake.
     """
+    failed = failed_turns(view)
     named = failed[failed["mistake"].notna() & (failed["mistake"] != "none")]
     clearest = named.sort_values(MISTAKE_CONFIDENCE, ascending=False, na_position="first", kind="stable")
     examples = clearest.drop_duplicates("mistake")

@@ -71,20 +71,28 @@ class Selection:
 
 def cached_query(query: Callable[Concatenate[View, P], T]) -> Callable[Concatenate[View, P], T]:
     """Keep a query's answer with its view. Callers must not change what they are given."""
-
-    @wraps(query)
-    def cached(view: View, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return view.cache.get((query, args, tuple(kwargs.items())), lambda: query(view, *args, **kwargs))
-
-    return cached
+    return _cached(query, lambda view: view.cache)
 
 
 def cached_turn_query(query: Callable[Concatenate[View, P], T]) -> Callable[Concatenate[View, P], T]:
     """Keep an answer about one turn or dialogue apart, so that reading many never displaces a figure."""
+    return _cached(query, lambda view: view.turn_cache)
 
+
+def cached_cause_query(query: Callable[Concatenate[View, P], T]) -> Callable[Concatenate[View, P], T]:
+    """Keep an answer that rests on the causes of failures, until a label is saved or removed."""
+    return _cached(query, lambda view: view.cache, lambda view: view.dataset.labels.revision())
+
+
+def _cached(
+    query: Callable[Concatenate[View, P], T],
+    cache_of: Callable[[View], LruCache],
+    revision_of: Callable[[View], object] = lambda view: None,
+) -> Callable[Concatenate[View, P], T]:
     @wraps(query)
     def cached(view: View, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return view.turn_cache.get((query, args, tuple(kwargs.items())), lambda: query(view, *args, **kwargs))
+        key = query, revision_of(view), args, tuple(kwargs.items())
+        return cache_of(view).get(key, lambda: query(view, *args, **kwargs))
 
     return cached
 

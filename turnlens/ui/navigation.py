@@ -5,7 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from turnlens.errors import TurnlensError
-from turnlens.ui import links, session, sidebar, state, url
+from turnlens.ui import links, memory, session, sidebar, state, url, warm_up
 from turnlens.ui.markup import escape
 
 HERE = Path(__file__).parent
@@ -38,5 +38,9 @@ try:
             links.page_link("data", "Open other results")
             st.stop()
     page.run()
+    if st.session_state[state.RESULTS_READABLE]:
+        warm_up.start(session.view())
 except TurnlensError as error:
     st.error(escape(error), icon=":material/error:")
+finally:
+    memory.collect_soon()

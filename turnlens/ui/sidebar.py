@@ -86,12 +86,10 @@ def keep_linked_selection(page: str) -> None:
                     url.set_params(**{key: value})
 
 
-def selected_references(view: View) -> dict[str, float]:
-    """Return the published scores that the sidebar adds to the leaderboard, by model."""
+def selected_references(view: View) -> tuple[str, ...]:
+    """Return the published models that the sidebar adds to the leaderboard."""
     scores = published.reference_scores(view)
-    return {
-        model: scores[model] for model in st.session_state.get(state.REFERENCE_PARAM, ()) if model in scores
-    }
+    return tuple(model for model in st.session_state.get(state.REFERENCE_PARAM, ()) if model in scores)
 
 
 def report_button(view: View, pair: tuple[str, str] | None = None) -> None:

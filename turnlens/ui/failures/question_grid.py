@@ -35,6 +35,5 @@ def draw(view: View) -> None:
     numbers = scores["number"][scores["group"] == group].unique()
     container = st.container()
     page = show.page_of(len(numbers), _QUESTIONS_A_PAGE, f"questions-{group}")
-    shown = scores[scores["number"].isin(numbers[page])]
     with container:
-        show.chart(question_heatmap(view, shown), "questions", links.to_turn)
+        show.chart(question_heatmap(view, tuple(numbers[page])), "questions", links.to_turn)

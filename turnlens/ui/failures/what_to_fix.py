@@ -22,8 +22,8 @@ _PROMPT_CHARS, _COMPLAINT_CHARS = 200, 200
 
 
 def draw(view: View, failed: pd.DataFrame) -> None:
-    """Draw the ranking for rows of `causes.failed_turns`, and under it the flags."""
-    ranked = mistakes.ranked_mistakes(view, failed)
+    """Draw the ranking for the view's `causes.failed_turns`, and under it the flags."""
+    ranked = mistakes.ranked_mistakes(view)
     with st.container(gap=None):
         st.subheader("What to fix", anchor=False)
         st.caption(escape(_caption(view, failed)), help=escape(mistake_accuracy_note()))

@@ -6,11 +6,16 @@ import pandas as pd
 
 from turnlens.charts import dots, figures, grids
 from turnlens.charts.figures import Figure
-from turnlens.queries.view import View
+from turnlens.queries import degradation
+from turnlens.queries.view import View, cached_query
 
 
-def category_heatmap(view: View, by_category: pd.DataFrame, categories: list[str]) -> Figure:
-    """Return the change for each model and each of `categories`. The rows must be of one kind."""
+@cached_query
+def category_heatmap(view: View, kind: str) -> Figure:
+    """Return one `kind` of degradation for each model and category, the largest loss first."""
+    by_category = figures.in_rank_order(view, degradation.degradation_table(view, ("category",)))
+    by_category = by_category[by_category["kind"] == kind]
+    categories = list(degradation.category_degradation(view, kind)["category"])
     colour_scale = grids.diverging(0, by_category["delta"].abs().max(), reverse=view.scale.lower_is_better)
     chart = grids.heatmap(
         by_category,

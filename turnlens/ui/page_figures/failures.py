@@ -2,29 +2,30 @@
 
 from __future__ import annotations
 
-import pandas as pd
-
 from turnlens.analysis.causes import cascades
 from turnlens.analysis.causes.shares import LATER_TURNS
 from turnlens.charts import bars, dots, figures, grids, theme
 from turnlens.charts.figures import Figure
-from turnlens.queries import causes
+from turnlens.queries import causes, mistakes
 from turnlens.queries.exchanges import read_texts
 from turnlens.queries.scores import grades_outcomes, ranked_models
 from turnlens.queries.transcripts import run_names
-from turnlens.queries.view import View
+from turnlens.queries.view import View, cached_cause_query, cached_query
 from turnlens.wording.evidence import excerpt
 
 _PROMPT_CHARS = 200
 
 
-def failure_rate_dots(view: View, rates: pd.DataFrame) -> Figure:
-    """Return the share of each model's turns that fail. `rates` must come from `causes.failure_rates`."""
+@cached_query
+def failure_rate_dots(view: View) -> Figure:
+    """Return the share of each model's turns that fail."""
+    rates = figures.in_rank_order(view, causes.failure_rates(view))
     title, colours = f"{view.graded_unit.capitalize()}s that fail", figures.model_colours(view.dataset)
     chart = dots.dot_plot(rates, "model", "rate", title, colours=colours, domain=[0, 1], number_format=".0%")
     return Figure(chart, rates)
 
 
+@cached_cause_query
 def cause_share_bars(view: View, by: str) -> Figure:
     """Return each cause's share of the failed later turns, with a bar for each value of the column `by`."""
     shares = causes.cause_shares(view, (by,), later_only=True).assign(position=LATER_TURNS)
@@ -32,8 +33,11 @@ def cause_share_bars(view: View, by: str) -> Figure:
     return Figure(bars.cause_bars(shares, by, unit=unit), shares)
 
 
-def question_heatmap(view: View, scores: pd.DataFrame) -> Figure:
-    """Return a grid of questions by models. `scores` must come from `mistakes.scores_on_failed_questions`."""
+@cached_query
+def question_heatmap(view: View, numbers: tuple[int, ...]) -> Figure:
+    """Return a grid of questions by models. `numbers` picks from `mistakes.scores_on_failed_questions`."""
+    scores = mistakes.scores_on_failed_questions(view)
+    scores = scores[scores["number"].isin(numbers)]
     first_rows = scores.drop_duplicates("number")
     names = {}
     questions = first_rows[["number", "dialogue_id", "turn"]].join(read_texts(view, first_rows, ("prompt",)))
@@ -54,11 +58,10 @@ def question_heatmap(view: View, scores: pd.DataFrame) -> Figure:
     return Figure(chart, table)
 
 
-def cascade_dots(chances: pd.DataFrame) -> Figure:
-    """Return each model's chance of failing after a failed turn, and after a passed one.
-
-    `chances` must come from `causes.chance_of_failing`.
-    """
+@cached_query
+def cascade_dots(view: View) -> Figure:
+    """Return each model's chance of failing after a failed turn, and after a passed one."""
+    chances = figures.in_rank_order(view, causes.chance_of_failing(view))
     colours = {cascades.AFTER_FAILED: theme.ORANGE, cascades.AFTER_PASSED: theme.BLUE}
     chart = dots.dot_plot(
         chances,
