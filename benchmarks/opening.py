@@ -1,23 +1,22 @@
-"""Time opening results from the command line, beside what FastChat's show_result.py does."""
+"""Time opening results, beside what FastChat's show_result.py does."""
 
 from __future__ import annotations
 
 import json
 import os
 import shutil
-import statistics
-import subprocess
-import sys
+import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import psutil
 
 from benchmarks import fastchat, generate
+from benchmarks.costs import Cost, median, run_python, side_by_side, watch
+from tools.browser import chromium, serve, visit
 
 _BASELINE = """
 import sys, pandas
@@ -25,38 +24,7 @@ rows = pandas.read_json(sys.argv[1], lines=True)
 print((rows[rows.setting == "multi"] if "setting" in rows else rows).groupby("model").score.mean())
 """
 _FASTCHAT_GRADES, _SMALL_FILES = 200_000, 5000
-_SAMPLING_SECONDS = 0.05
 _BASELINE_MEMORY = 8  # Times the files' size, with room to spare.
-
-
-@dataclass(frozen=True)
-class Cost:
-    """The wall time and peak memory of one command."""
-
-    seconds: float
-    megabytes: float
-
-    def __str__(self) -> str:
-        return f"{self.seconds:.2f} s, {self.megabytes:,.0f} MB"
-
-
-def run_python(*arguments: object) -> Cost:
-    """Run Python, and return its wall time, start-up included, and the peak memory of it and its workers."""
-    start, peak = time.perf_counter(), 0
-    command = [sys.executable, *map(str, arguments)]
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children())))
-        time.sleep(_SAMPLING_SECONDS)
-    if process.returncode:
-        raise RuntimeError(f"{command} failed")
-    return Cost(time.perf_counter() - start, peak / 1e6)
-
-
-def median(costs: list[Cost]) -> Cost:
-    """Return the median time and the median memory of several runs."""
-    return Cost(statistics.median(c.seconds for c in costs), statistics.median(c.megabytes for c in costs))
 
 
 def run_command(command: str, path: Path, *, cold: bool = False) -> Cost:
@@ -66,18 +34,26 @@ def run_command(command: str, path: Path, *, cold: bool = False) -> Cost:
     return run_python("-m", "turnlens", command, path)
 
 
-def side_by_side(steps: dict[str, Callable[[], Cost]], repeats: int) -> dict[str, str]:
-    """Return each step's median cost, with its time as a multiple of that of the step `baseline`, if any.
+def open_on_data_page(path: Path) -> Cost:
+    """Type `path` into the Data page of a new server with an empty cache, and wait until it says "Opened".
 
-    The steps take turns, so that a machine whose speed drifts treats them alike.
+    The memory is the server's with its workers, and not the browser's.
     """
-    rounds = [{name: step() for name, step in steps.items()} for _ in range(repeats)]
-    costs = {name: median([costs[name] for costs in rounds]) for name in steps}
-    if "baseline" not in costs:
-        return {name: str(cost) for name, cost in costs.items()}
-    return {
-        name: f"{cost} ({cost.seconds / costs['baseline'].seconds:.2f} ×)" for name, cost in costs.items()
-    }
+    shutil.rmtree(os.environ["TURNLENS_CACHE"], ignore_errors=True)
+    with serve() as app, chromium() as browser:
+        page = browser.new_page()
+        visit(page, f"{app.url}/data")
+        page.get_by_role("textbox", name="Or open paths on this machine").fill(str(path))
+        button = page.get_by_role("button", name="Open results")
+        with ThreadPoolExecutor(1) as thread:
+            opened = threading.Event()
+            cost = thread.submit(watch, psutil.Process(app.pid), opened.is_set, time.perf_counter())
+            try:
+                button.click()
+                page.get_by_test_id("stToast").get_by_text("Opened").wait_for(timeout=600_000)
+            finally:
+                opened.set()
+        return cost.result()
 
 
 def measure_fastchat(path: Path, repeats: int) -> dict[str, str]:
@@ -85,6 +61,7 @@ def measure_fastchat(path: Path, repeats: int) -> dict[str, str]:
     fastchat.write_grades(path, _FASTCHAT_GRADES)
     steps: dict[str, Callable[[], Cost]] = {
         "baseline": partial(run_python, "-c", _BASELINE, path),
+        "first opening, on the Data page": partial(open_on_data_page, path),
         "first opening": partial(run_command, "scores", path, cold=True),
         "opening again": partial(run_command, "scores", path),
         "`causes`, once opened": partial(run_command, "causes", path),
@@ -124,6 +101,7 @@ def measure(folder: Path, turns: int, repeats: int) -> dict[str, str]:
         with joined.open("wb") as file:
             file.writelines(path.read_bytes() for path in sorted(folder.iterdir()))
         steps["baseline"] = partial(run_python, "-c", _BASELINE, joined)
+    steps["first opening, on the Data page"] = partial(open_on_data_page, folder)
     steps |= {"first opening": partial(run_scores, cold=True), "opening again": run_scores}
     found = {"files": f"{size / 1e9:.2f} GB", "baseline": "does not fit in memory"}
     found |= side_by_side(steps, repeats)

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.costs import Cost, median, run_python
 from benchmarks.generate import model_name
-from benchmarks.opening import Cost, median, run_python
 
 _TURNS = 2
 
