@@ -178,6 +178,7 @@ def draw_while_reading(view: View) -> None:
     for column, draw in show.two_abreast(sections):
         with column:
             draw()
+    failed_list.draw_unread(view)
 
 
 view = session.view()

@@ -8,7 +8,7 @@ from turnlens.ui.failures import guessing
 
 KEEP_PAGE_WITH_PROGRESS = """() => new MutationObserver(() => {
     const text = document.body.textContent;
-    if (text.includes(" of 2,001")) window.pageWithProgress ??= text;
+    if (text.includes(" of 2,001") && text.includes("worst first")) window.pageWithProgress ??= text;
 }).observe(document.body, {childList: true, subtree: true})"""
 
 
@@ -45,7 +45,7 @@ def test_the_command_that_makes_twins_can_be_copied(page, checkpoints_app):
     expect(box).to_have_value(re.compile(r"^turnlens twins .*failed-twins\.jsonl$"))
 
 
-def test_many_failures_show_progress_and_no_share_until_all_are_read(page, jsonl, sample_app):
+def test_many_failures_are_listed_at_once_but_not_ranked_until_all_are_read(page, jsonl, sample_app):
     results = jsonl(
         {"model": "m", "dialogue_id": number, "turn": 1, "score": 2, "scale": "1-10"}
         | {"rationale": "The answer is incorrect."}
@@ -60,5 +60,4 @@ def test_many_failures_show_progress_and_no_share_until_all_are_read(page, jsonl
     page.get_by_role("link", name="Failures", exact=True).click()
     expect(page.get_by_text("for the 2,001 failed first turns")).to_be_visible()
     expect(page.get_by_test_id("stProgress")).to_have_count(0)
-    shown = page.evaluate("window.pageWithProgress")
-    assert ("0 of 2,001" in shown, "Causes by model" in shown) == (True, False)
+    assert "What to fix" not in page.evaluate("window.pageWithProgress")

@@ -156,11 +156,12 @@ def table(
     *,
     prepare: Callable[[pd.DataFrame], pd.DataFrame] | None = None,
     height: int = 390,
+    hidden: Sequence[str] = (),
 ) -> None:
     """Draw the `columns` of `rows`, each mapped to its label or its Streamlit column settings.
 
-    Long tables come in pages, and `prepare` may fill in the rows of the page shown. `key` and `on_click` are
-    as for `chart`.
+    Long tables come in pages, and `prepare` may fill in the rows of the page shown. The `hidden` columns wait
+    in the table's own menu of columns. `key` and `on_click` are as for `chart`.
     """
     container = st.container(key=f"table-{key}")
     rows = rows.iloc[page_of(len(rows), PAGE_ROWS, key)]
@@ -170,6 +171,7 @@ def table(
         shown.astype(dict.fromkeys(shown.select_dtypes("category").columns, "str")),
         hide_index=True,
         column_config=dict(columns),
+        column_order=[name for name in columns if name not in hidden] if hidden else None,
         placeholder="–",
         height="content" if 35 * (len(rows) + 1) < height else height,
         key=_widget_key(key),

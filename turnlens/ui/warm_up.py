@@ -17,6 +17,7 @@ from turnlens.queries import causes, comparison, degradation, judges, mistakes, 
 from turnlens.queries.transcripts import read_transcript
 from turnlens.queries.view import View
 from turnlens.ui import launch
+from turnlens.ui.failures import guessing
 from turnlens.ui.page_figures import failures
 from turnlens.ui.page_figures.degradation import category_heatmap
 
@@ -28,6 +29,8 @@ def start(view: View) -> None:
     """Start on the figures of `view`, unless its results are large, ungraded or were started on before."""
 
     def begin() -> None:
+        if guessing.is_slow(view):  # The Failures page reads so many itself, with a progress bar.
+            return
         timer = threading.Timer(_DELAY, prepare_pages, [view])
         timer.daemon = True
         timer.start()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 
 import pandas as pd
@@ -35,6 +36,17 @@ def draw(view: View, failed: pd.DataFrame) -> None:
     if listed.empty:
         show.note(f"No failed {view.graded_unit} matches.")
         return
+    _draw_table(view, listed, partial(_describe, view))
+
+
+def draw_unread(view: View) -> None:
+    """Draw the failed turns before all have been read. Only the page shown is read, so there is no filter."""
+    st.subheader(f"Failed {view.graded_unit}s, worst first", anchor=False)
+    listed = causes.worst_first(view, causes.controlled_causes(view))
+    _draw_table(view, listed, lambda shown: _describe(view, causes.causes_in_order(view, shown.index)))
+
+
+def _draw_table(view: View, listed: pd.DataFrame, describe: Callable[[pd.DataFrame], pd.DataFrame]) -> None:
     text = st.column_config.TextColumn
     columns = {
         "model": "Model",
@@ -42,15 +54,16 @@ def draw(view: View, failed: pd.DataFrame) -> None:
         "turn": st.column_config.NumberColumn("Turn", width=45),
         **({"run": "Run"} if view.has_runs else {}),
         "score": st.column_config.NumberColumn("Score", width=50),
-        "prompt": text("Prompt", width=290),
-        "cause": text("Cause", width=115),
+        "prompt": text("Prompt", width=225),
+        "cause": text("Cause", width=110),
         "how_known": text("How known", width=170, help=accuracy_note()),
-        "mistake": text("Mistake", width=150, help=mistake_accuracy_note()),
+        "mistake": text("Mistake", width=135, help=mistake_accuracy_note()),
         "flags": "Flags",
         "category": "Category",
         "evidence": "Evidence",
     }
-    show.table(listed, "failed", columns, partial(links.to_turn, failed=1), prepare=partial(_describe, view))
+    open_turn = partial(links.to_turn, failed=1)
+    show.table(listed, "failed", columns, open_turn, prepare=describe, hidden=["evidence"])
 
 
 def _choose(label: str, options: list[str]) -> list[str]:
