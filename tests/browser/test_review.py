@@ -105,6 +105,29 @@ def test_ten_failures_and_three_votes_by_keyboard_survive_a_restart(page, jsonl)
         expect(page.get_by_text("You have cast 3 votes")).to_be_visible()
 
 
+def test_keys_that_still_wait_are_not_lost_in_silence_on_leaving(page, jsonl):
+    with launch(jsonl(rows())) as app:
+        for first, name in ((0, "Overview"), (3, "Data")):
+            open_desk(page, f"{app.url}/transcripts?failed=1&dialogue=d{first}&turn=2")
+            page.keyboard.type("3j3j3j")
+            if name == "Data":
+                page.get_by_role("button", name="More", exact=True).click()
+            page.get_by_role("menuitem" if name == "Data" else "link", name=name, exact=True).click()
+            expect(page.get_by_role("heading", name=name, exact=True)).to_be_visible()
+            assert len(saved("SELECT * FROM labels")) == first + 3
+            assert "dialogue=" not in page.url
+
+        open_desk(page, f"{app.url}/transcripts?failed=1")
+        page.keyboard.type("j")
+        expect(page.get_by_text("2 of 10", exact=True)).to_be_visible()
+        messages = []
+        page.on("dialog", lambda dialog: (messages.append(dialog.message), dialog.accept()))
+        page.keyboard.type("jk" * 10 + "5")
+        page.go_back()
+        settle(page)
+        assert messages[0].endswith("j k 5")
+
+
 def test_no_save_is_lost_in_silence(page, new_page, jsonl):
     results, other = jsonl(rows()), new_page()
     with launch(results) as app:

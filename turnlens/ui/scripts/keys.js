@@ -14,9 +14,11 @@
   const drawing = () => document.querySelector('[class*="st-key-drawing-"]')?.className;
   const expectRun = () => (awaited = { after: drawing(), until: performance.now() + 20000 });
   addEventListener("focusin", (event) => (valueOnEntry = event.target.value));
+  const awaitsRun = () => awaited.after === drawing() && awaited.until > performance.now();
+  const isOnDesk = () => document.querySelector(".st-key-desk-page");
   const isDrawing = () =>
     app.dataset.testScriptState !== "notRunning" ||
-    (awaited.after === drawing() && awaited.until > performance.now()) ||
+    awaitsRun() ||
     document.querySelector(':is(.st-key-review, .st-key-list) [data-testid="stSkeleton"]');
 
   const controlOf = (key) => {
@@ -45,14 +47,37 @@
     }
   };
 
+  const dropWaiting = () => {
+    const keys = waiting.splice(0).filter((each) => typeof each === "string");
+    if (keys.length) alert(`You left before these keys had their turn, so they did nothing: ${keys.join(" ")}`);
+  };
+  addEventListener("popstate", dropWaiting);
+  addEventListener("beforeunload", (event) => waiting.length && event.preventDefault());
+
   const catchUp = () => {
-    if (waiting.length && !isDrawing()) act(waiting.shift());
+    if (!isOnDesk()) dropWaiting();
+    if (waiting.length && !isDrawing()) {
+      const next = waiting.shift();
+      if (typeof next === "string") act(next);
+      else next.click();
+    }
     if (waiting.length) setTimeout(catchUp, 5);
   };
 
+  // A link to another page waits behind the keys too.
+  const onClick = (event) => {
+    const link = event.target.closest('a[data-testid^="stTopNav"], [data-testid="stPageLink"] a');
+    if (!link || !event.isTrusted || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    if (!isOnDesk() || !(waiting.length || awaitsRun())) return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+    if (waiting.push(link) === 1) catchUp();
+  };
+  addEventListener("click", onClick, true);
+
   const onKey = (event) => {
     const { key, target } = event;
-    if (!document.querySelector(".st-key-desk-page") || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!isOnDesk() || event.ctrlKey || event.metaKey || event.altKey) return;
     const leavesBox = key === "Enter" || key === "Escape";
     if (event.isComposing || !(key.length === 1 || leavesBox || key === "Backspace")) return;
     if (!waiting.length) {
