@@ -16,7 +16,9 @@ from turnlens.scale import Scale
 Ramp = tuple[list[float], list[str]]  # Values, and the colour at each.
 _MOST_LABELLED_COLUMNS = 20
 _LABEL_CHARACTERS = 26
-_LONG_ROW_PIXELS = 340
+# Long names of rows get 340 pixels, or less where that would leave too little for the cells.
+_LONG_ROW_PIXELS = "(width && containerSize()[0] ? min(340, 0.45 * containerSize()[0]) : 340)"
+_SLANTED_OVERHANG = 0.7  # About this share of the last slanted label's length lies beyond the cells.
 # A larger grid has no room for n under each value.
 _MOST_ROWS_WITH_COUNTS, _MOST_COLUMNS_WITH_COUNTS = 20, 12
 _MOST_TALL_TURNS = 6  # A score grid with more turns has lower rows.
@@ -73,7 +75,7 @@ def heatmap(
     x_axis = _column_axis(across, len(across), down, long_rows=long_rows, orient="top", title=column_title)
     row_names = theme.row_encoding("y", down, paddingInner=0.08)
     if long_rows:
-        row_names["axis"] = theme.name_axis(grid=False, labelLimit=_LONG_ROW_PIXELS)
+        row_names["axis"] = theme.name_axis(grid=False, labelLimit={"expr": _LONG_ROW_PIXELS})
     x_scale = {"domain": across, "paddingInner": min(0.06, len(across) / 250)}
     places = {"x": nominal("x", axis=x_axis, scale=x_scale), "y": row_names}
     titles = {"y": row.capitalize(), "x": column.capitalize(), "shown": value.capitalize()}
@@ -134,11 +136,12 @@ def _column_axis(
     """Return an axis whose labels slant only when the chart is too narrow for them beside `row_names`."""
     longest = max(map(len, short_names(names, _LABEL_CHARACTERS).values()), default=0)
     level_width = slots * (longest * _CHARACTER_PIXELS + _LABEL_GAP_PIXELS)
-    margin = max(map(len, short_names(row_names).values()), default=0) * _CHARACTER_PIXELS
-    margin = _LONG_ROW_PIXELS if long_rows else margin
+    slanted_width = slots * _SLANTED_LABEL_PIXELS + _SLANTED_OVERHANG * longest * _CHARACTER_PIXELS
+    row_pixels = max(map(len, short_names(row_names).values()), default=0) * _CHARACTER_PIXELS
+    margin = _LONG_ROW_PIXELS if long_rows else row_pixels
     # Vega sets aside room for the labels before it has narrowed `width` to fit, and would then clip them.
     room = f"(width && containerSize()[0] ? containerSize()[0] - {margin} : width)"
-    angle = {"expr": f"{room} >= {level_width} ? 0 : {room} >= {slots * _SLANTED_LABEL_PIXELS} ? -40 : -90"}
+    angle = {"expr": f"{room} >= {level_width} ? 0 : {room} >= {slanted_width:.0f} ? -40 : -90"}
     slanted = "left" if settings.get("orient") == "top" else "right"
     align = {"expr": f"{room} >= {level_width} ? 'center' : '{slanted}'"}
     return theme.name_axis(
