@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import pandas as pd
 
-from turnlens.queries.reviewed_tables import criterion_in_key
+from turnlens.queries.reviewed_tables import criterion_in_key, runs_in_key
 from turnlens.queries.view import View, cached_cause_query, cached_turn_query
-from turnlens.schema import ERROR_NOTE_ADDRESS, OVERALL, REPEAT, TURN_ROW
+from turnlens.schema import ERROR_NOTE_ADDRESS, OVERALL, TURN_ROW
 from turnlens.storage.labels import LabelKey, response_key
 
 _PLACE = ["model", "dialogue_id", "turn"]
@@ -77,7 +77,7 @@ def _keys(view: View, row: int, basis: str) -> list[LabelKey]:
 def _response_keys(view: View, turns: pd.DataFrame) -> list[list[str]]:
     """Return the turns' keys with their run and criterion, and then without, if such labels apply here."""
     digests = view.dataset.saved_digests(turns.index)
-    runs = turns["run"].astype("str").fillna("").where(turns[REPEAT] > 0, "")
+    runs = runs_in_key(turns)
     criterion = criterion_in_key(view.criterion)
     specific = [response_key(digest, run, criterion) for digest, run in zip(digests, runs, strict=True)]
     return (

@@ -46,12 +46,17 @@ def criterion_in_key(criterion: str | None) -> str:
     return "" if criterion in (None, OVERALL) else str(criterion)
 
 
+def runs_in_key(turns: pd.DataFrame) -> pd.Series:
+    """Return how a key spells each turn's run, which is empty in a dialogue that was run once."""
+    return turns["run"].astype("str").fillna("").where(turns[schema.REPEAT] > 0, "")
+
+
 def turn_keys(dataset: Dataset, rows: pd.Index) -> pd.DataFrame:
     """Return every field of `ReviewKey` but the criterion, for the turns in these rows."""
     turns = dataset.tables.turns.loc[rows]
     prompts = (text.strip().replace("\r\n", "\n") for text in dataset.texts.read(turns[PROMPT_ADDRESS]))
     keys = _places(dataset, turns).assign(
-        run=turns["run"].astype("str").fillna("").where(turns[schema.REPEAT] > 0, ""),
+        run=runs_in_key(turns),
         prompt=[hashlib.sha256(text.encode()).hexdigest()[:13] if text else "" for text in prompts],
         response=dataset.saved_digests(rows),
     )

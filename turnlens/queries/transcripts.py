@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from turnlens.analysis.causes.inference.records import MISTAKE_CONFIDENCE
+from turnlens.analysis.causes.shares import is_guess
 from turnlens.analysis.scores import counted_grades
 from turnlens.loaders import DISPUTED_REFERENCES
 from turnlens.messages import Message, parse_tool_loop
@@ -67,6 +68,7 @@ class Cause:
 
     cause: str
     basis: str
+    is_guess: bool
     origin_turn: int | None
     evidence: str
     confidence: float
@@ -225,10 +227,12 @@ def _read_grades(view: View, grades: pd.DataFrame) -> dict[int, list[Grade]]:
 
 
 def _read_causes(view: View, turns: pd.DataFrame) -> dict[int, Cause]:
+    failed = causes.with_evidence(causes.causes_of(view, turns))
     return {
         row: Cause(
             turn["cause"],
             turn["basis"],
+            turn["is_guess"],
             None if pd.isna(turn["origin_turn"]) else int(turn["origin_turn"]),
             turn["evidence"],
             turn["confidence"],
@@ -239,7 +243,7 @@ def _read_causes(view: View, turns: pd.DataFrame) -> dict[int, Cause]:
             mistake_is_guess=pd.notna(turn[MISTAKE_CONFIDENCE]),
             flags=None if pd.isna(turn["flags"]) else turn["flags"],
         )
-        for row, turn in causes.with_evidence(causes.causes_of(view, turns)).iterrows()
+        for row, turn in failed.assign(is_guess=is_guess).iterrows()
     }
 
 

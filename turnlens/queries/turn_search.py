@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from turnlens.analysis.causes.cascades import HISTORY_NAMES
 from turnlens.analysis.causes.flags import has_flag
-from turnlens.analysis.causes.shares import FIRST_TURNS, LATER_TURNS
+from turnlens.analysis.causes.shares import FIRST_TURNS, LATER_TURNS, is_guess
 from turnlens.queries import causes, reviews
 from turnlens.queries.labels import labels_on
 from turnlens.queries.transcripts import run_names
@@ -106,8 +106,8 @@ def in_order(view: View, matches: pd.DataFrame, order: str) -> pd.Index:
 def describe(view: View, rows: pd.Index) -> pd.DataFrame:
     """Return what a list shows of the turns in `rows`.
 
-    That is their place, `score`, `failed`, the `single` twin's score, `cause`, `basis`, whether they are
-    `pinned` or `reviewed`, and their `prompt`.
+    That is their place, `score`, `failed`, the `single` twin's score, `cause`, `basis`, `is_guess`, whether
+    they are `pinned` or `reviewed`, and their `prompt`.
     """
     turns = view.unfiltered.turns.loc[rows]
     saved = reviews.all_reviews(view)
@@ -121,6 +121,7 @@ def describe(view: View, rows: pd.Index) -> pd.DataFrame:
         single=main[SINGLE].reindex(rows),
         cause=failed["cause"],
         basis=failed["basis"],
+        is_guess=is_guess(failed),
         pinned=rows.isin(saved.index[saved["pinned"]]),
         reviewed=rows.isin(saved.index[saved["grade"].notna()]) | (failed["basis"] == BY_PERSON),
         prompt=view.dataset.texts.read(view.column(PROMPT_ADDRESS, turns)),

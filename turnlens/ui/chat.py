@@ -73,7 +73,7 @@ def draw_dialogue(
             with own_column:
                 draw_response(turn, raw=raw)
                 _draw_reference(turn, raw=raw)
-            with own_column if has_twins else side_column, st.container(key=f"verdict-{turn.turn}"):
+            with own_column if has_twins else side_column:
                 draw_grades(view, turn, raw=raw, open_judges=open_judges)
             if has_twins:
                 with side_column:
@@ -98,21 +98,16 @@ def badges(view: View, turn: Turn) -> str:
     if turn.grades_whole_dialogue:
         found.append(":gray-badge[for the whole dialogue]")
     if turn.cause:
-        found.append(cause_badge(turn.cause.cause, turn.cause.basis))
+        found.append(_cause_badge(turn.cause))
     return " ".join(found)
 
 
-def cause_badge(cause: str, basis: str) -> str:
+def _cause_badge(cause: Cause) -> str:
     """Return a Markdown badge for a cause, with a tick if a person has set it. A guess is grey, and asks."""
-    if is_guess(cause, basis):
-        return f":gray-badge[*{escape(cause)}*?]"
-    tick = ":material/check: " if basis == BY_PERSON else ""
-    return f":{cause_colour(cause)}-badge[{tick}{escape(cause)}]"
-
-
-def is_guess(cause: str, basis: str) -> bool:
-    """Return whether a cause must be shown as a guess."""
-    return basis == "inferred" and cause != "undetermined"
+    if cause.is_guess:
+        return f":gray-badge[*{escape(cause.cause)}*?]"
+    tick = ":material/check: " if cause.basis == BY_PERSON else ""
+    return f":{cause_colour(cause.cause)}-badge[{tick}{escape(cause.cause)}]"
 
 
 def cause_colour(cause: str) -> str:

@@ -11,7 +11,7 @@ import streamlit as st
 
 from turnlens.paths import ROOT
 from turnlens.schema import MULTI, NO_VALUE
-from turnlens.ui import show, state
+from turnlens.ui import show, state, url
 
 PAGES = (
     "overview",
@@ -33,12 +33,7 @@ def script(page: str) -> Path:
 
 def open_page(page: str, **params: object) -> NoReturn:
     """Leave this page for `page`, with `params` in its URL. A list repeats one; None or NaN leaves it out."""
-    texts = {
-        name: value if isinstance(value, list) else str(value)
-        for name, value in params.items()
-        if isinstance(value, list) or pd.notna(value)
-    }
-    st.switch_page(script(page), query_params=texts)
+    st.switch_page(script(page), query_params=url.as_texts(params))
 
 
 def page_link(page: str, label: str, params: Mapping[str, str] | None = None) -> None:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from typing import NoReturn
+from collections.abc import Mapping
+from typing import Any, NoReturn
 
+import pandas as pd
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
@@ -26,22 +28,26 @@ def came_from_history() -> bool:
     return bool(getattr(get_script_run_ctx(), "is_history_navigation", False))
 
 
+def as_texts(params: Mapping[str, object]) -> dict[str, Any]:
+    """Return parameters as a URL holds them. A list repeats one, and None or NaN leaves it out."""
+    return {
+        name: value if isinstance(value, list) else str(value)
+        for name, value in params.items()
+        if isinstance(value, list) or pd.notna(value)
+    }
+
+
 def spell_out(**params: object) -> None:
     """Add to the address what the page chose by default, so that a copied link always shows the same."""
-    texts = {name: str(value) for name, value in params.items() if value is not None}
-    scripts.run("address", texts, st.query_params.to_dict(), st.session_state.get(state.CLICKS))
+    scripts.run("address", as_texts(params), st.query_params.to_dict(), st.session_state.get(state.CLICKS))
 
 
 def set_params(**params: object) -> None:
     """Set parameters of this page's URL. None or an empty value removes one, and a list repeats it."""
-    texts = {
-        name: value if isinstance(value, list) else "" if value is None else str(value)
-        for name, value in params.items()
-    }
-    for name, text in texts.items():
-        if not text:
-            st.query_params.pop(name, None)
-    st.query_params.update({name: text for name, text in texts.items() if text})
+    texts = {name: text for name, text in as_texts(params).items() if text}
+    for name in params.keys() - texts.keys():
+        st.query_params.pop(name, None)
+    st.query_params.update(texts)
 
 
 def set_params_and_rerun(**params: object) -> NoReturn:

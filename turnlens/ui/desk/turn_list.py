@@ -90,11 +90,10 @@ def _entries(
             "prompt": excerpt(turn.prompt, _PROMPT_LENGTH),
         }
         if pd.notna(turn.cause):
-            is_guess = chat.is_guess(turn.cause, turn.basis)
             entry |= {
-                "cause": f"{turn.cause}?" if is_guess else turn.cause,
-                "cause_colour": "gray" if is_guess else chat.cause_colour(turn.cause),
-                "is_guess": is_guess,
+                "cause": f"{turn.cause}?" if turn.is_guess else turn.cause,
+                "cause_colour": "gray" if turn.is_guess else chat.cause_colour(turn.cause),
+                "is_guess": bool(turn.is_guess),
                 "reviewed": turn.basis == BY_PERSON,
             }
         entries.append(entry)

@@ -11,7 +11,7 @@ from turnlens.analysis.causes.inference.records import MISTAKE_CONFIDENCE
 from turnlens.queries import mistakes
 from turnlens.queries.view import View
 from turnlens.schema import FLAGS, MISTAKES
-from turnlens.ui import links
+from turnlens.ui import links, url
 from turnlens.ui.markup import escape
 from turnlens.wording import phrases
 from turnlens.wording.causes import display_name, mistake_accuracy_note
@@ -74,5 +74,5 @@ def _draw_mistake(view: View, example: pd.Series, total: int) -> None:
 
 def _link(label: str, details: str, **params: object) -> None:
     """Draw a link to Transcripts, whose `label` is Markdown and whose `details` show on hovering."""
-    texts = {name: str(value) for name, value in params.items() if pd.notna(value)}
+    texts = url.as_texts(params)
     st.page_link(links.script("transcripts"), label=label, help=escape(details), query_params=texts)
