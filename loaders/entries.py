@@ -83,7 +83,9 @@ def gather_rows(entries: Sequence[Entry]) -> RowTables:
     """Return the rows of all the entries, with files and texts numbered through them all."""
     pieces, texts_before, files_before = [], 0, 0
     for entry in entries:
-        tables = {(name, kind): read_table(entry, f"{name}.{kind}") for name, kind in entry.facts["tables"]}
+        tables = {
+            (name, kind): read_or_discard(entry, f"{name}.{kind}") for name, kind in entry.facts["tables"]
+        }
         pieces.append(_shifted(tables, texts_before, SOURCE_FILE, files_before))
         texts_before += entry.facts["texts"]
         files_before += len(entry.facts["files"])
@@ -95,7 +97,7 @@ def gather_texts(entries: Sequence[Entry], keep_alive: object = None) -> Texts:
     return Texts([entry.folder / name for entry in entries for name in entry.facts["text_files"]], keep_alive)
 
 
-def read_table(entry: Entry, name: str) -> pa.Table:
+def read_or_discard(entry: Entry, name: str) -> pa.Table:
     """Read one of an entry's tables, or discard the entry and raise DamagedCache."""
     try:
         return entry.table(name)

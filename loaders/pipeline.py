@@ -21,7 +21,7 @@ from turnlens.storage.cache import Cache, Entry, digest, user_cache_folder, writ
 from turnlens.storage.texts import Texts
 
 from . import formats
-from .entries import DamagedCache, find_or_build, gather_rows, gather_texts, read_table
+from .entries import DamagedCache, find_or_build, gather_rows, gather_texts, read_or_discard
 from .files import sources
 from .files.file_cache import FileCache, Progress, batches_of, loader_version
 from .files.sources import Listing
@@ -153,7 +153,11 @@ def _cached_tables(
         progress(_READING_SHARE, "Joining the files")
         joined = files.store.build(name, version, partial(_join, listing, entries, options))
         files.store.prune()
-    return entries, joined, {table.name: _to_pandas(read_table(joined, table.name)) for table in _SCHEMAS}
+    return (
+        entries,
+        joined,
+        {table.name: _to_pandas(read_or_discard(joined, table.name)) for table in _SCHEMAS},
+    )
 
 
 def _join(listing: Listing, entries: Sequence[Entry], options: ReadOptions, folder: Path) -> dict[str, Any]:

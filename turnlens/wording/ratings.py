@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from turnlens.analysis.intervals import Floats
 from turnlens.analysis.ratings import standings, style
-from turnlens.analysis.ratings.votes import Floats, Tally
+from turnlens.analysis.ratings.votes import Tally
 from turnlens.wording import phrases
 
 DERIVED_VOTES_NOTE = (

@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from turnlens.analysis.intervals import Floats
 from turnlens.analysis.ratings.votes import (
     A_WINS_CODE,
     B_WINS_CODE,
     OUTCOME_COUNT,
     SIDES_SWAPPED,
-    Floats,
     count_verdicts,
 )
 from turnlens.scale import Scale

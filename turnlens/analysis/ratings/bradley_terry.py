@@ -12,10 +12,9 @@ from scipy import sparse
 from scipy.special import expit, log_expit
 
 from turnlens.analysis.comparison import MIN_UNANIMOUS_UNITS
-from turnlens.analysis.intervals import LOWER_QUANTILE, UPPER_QUANTILE
+from turnlens.analysis.intervals import LOWER_QUANTILE, UPPER_QUANTILE, Floats
 from turnlens.analysis.ratings.standings import RATING_COLUMNS, rating_table
 from turnlens.analysis.ratings.votes import (
-    Floats,
     Tally,
     design_matrix,
     model_positions,

@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
-from turnlens.analysis.ratings.votes import Floats, Tally
+from turnlens.analysis.intervals import Floats
+from turnlens.analysis.ratings.votes import Tally
 
 BRADLEY_TERRY, ELO = METHODS = ("bradley-terry", "elo")
 RATING_COLUMNS = ["model", "rating", "low", "high", "rank", "n", "group"]

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from turnlens.analysis.characters import CHINESE_AND_JAPANESE
-from turnlens.analysis.ratings.votes import Floats, design_matrix
+from turnlens.analysis.intervals import Floats
+from turnlens.analysis.ratings.votes import design_matrix
 
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]+`", re.DOTALL)
 _HEADER = re.compile(r"^ {0,3}#{1,6}[ \t]", re.MULTILINE)

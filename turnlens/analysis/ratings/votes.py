@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from turnlens.analysis import scores
+from turnlens.analysis.intervals import Floats
 from turnlens.scale import TIE_DECIMALS
 from turnlens.schema import A_WINS, B_WINS, SAMPLING_UNIT, TIE, VOTE_ITEM
 
@@ -24,7 +25,6 @@ OUTCOME_COUNT = len(OUTCOMES.categories)
 TIE_SHARE = 0.5  # A tie counts as half a win for each side.
 GRADE_A, GRADE_B = "_grade_a", "_grade_b"  # The index of the two grades behind a derived vote.
 WIN_RATE_COLUMNS = ["win_rate", "adjusted_win_rate", "baseline_n"]
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
