@@ -41,7 +41,7 @@ from ..notices import ERROR, INFO, WARNING, BadRecord, FileReport
 from ..rows import TURN_ROWS, VOTE_ROWS
 from .blocks import Block, Column, map_distinct
 from .credentials import is_credential, without_credentials
-from .row_buffer import Row, RowBuffer
+from .row_buffer import Row, RowBuffer, as_columns
 
 Name = str | int
 Number = float | Decimal | str
@@ -82,7 +82,7 @@ class RowBuilder:
         self.note = report.note
         """Add a line to the load report: `note(level, message)`, with a level from `notices`."""
         self._format_name = format_name
-        self._buffer = buffer
+        self._buffer, self._texts = buffer, buffer.texts
         self._report = report
         self._recordings = 0
 
@@ -211,7 +211,7 @@ class RowBuilder:
         self._add_names(
             row, benchmark=benchmark, run=run, step=step, category=category, cluster=cluster, twin_id=twin_id
         )
-        store = self._buffer.store_text
+        store = self._texts.store
         if messages:
             parts = turn_parts(messages)
             system, prompt = system or parts.system, prompt or parts.prompt
@@ -225,10 +225,10 @@ class RowBuilder:
             (REFERENCE_ADDRESS, reference),
         ):
             if text is not None:
-                (row[column],) = self._buffer.store_recurring_texts([self._buffer.to_text(text)])
+                row[column] = self._texts.store_recurring(text)
         if reasoning is not None:
             row[REASONING_ADDRESS] = store(reasoning)
-        row |= self._buffer.store_response(response, even_if_empty=keep_empty_response)
+        row |= self._texts.store_response(response, even_if_empty=keep_empty_response)
         if scripted:
             row["scripted"] = True
         if mirrors is not None:
@@ -274,8 +274,8 @@ class RowBuilder:
             "score": self._score(score),
             "judge": cells.to_name(judge, "judge"),
             "criterion": cells.to_name(criterion, "criterion"),
-            RATIONALE_ADDRESS: self._buffer.store_text(rationale),
-            JUDGE_REASONING_ADDRESS: self._buffer.store_text(reasoning),
+            RATIONALE_ADDRESS: self._texts.store(rationale),
+            JUDGE_REASONING_ADDRESS: self._texts.store(reasoning),
             "reference_guided": reference_guided or None,
             "whole_dialogue": whole_dialogue or None,
             "scale": str(scale) if scale else None,
@@ -301,9 +301,10 @@ class RowBuilder:
         """Do as `add_turn` for each record of a block, and as `add_grade` for each that `is_graded`.
 
         `columns` holds a value for each record under the names of those methods' plain arguments: names,
-        texts, `turn`, `setting`, `score`, `reference_guided` and `timestamp`.
+        texts, `turn`, `setting`, `score`, `reference_guided`, `timestamp` and `further`. A `scale` is given
+        as `str` prints it.
         """
-        buffer = self._buffer
+        texts = self._texts
         rows: dict[str, Column] = {
             SOURCE_LINE: list(block.lines),
             HAS_GRADE: [graded or None for graded in is_graded],
@@ -322,16 +323,16 @@ class RowBuilder:
                 case "reference_guided":
                     rows[name] = [value or None for value in values]
                 case "system" | "prompt" | "reference":
-                    texts = self._texts(block, values)
-                    rows[schema.address_column(name)] = buffer.store_recurring_texts(texts)
+                    rows[schema.address_column(name)] = texts.store_recurring_column(block, values)
                 case "rationale":
-                    rows[RATIONALE_ADDRESS] = buffer.store_texts(self._texts(block, values))
+                    rows[RATIONALE_ADDRESS] = texts.store_column(block, values)
                 case "response":
-                    texts = self._texts(block, values)
-                    rows |= buffer.store_responses(texts, even_if_empty=keep_empty_responses)
+                    rows |= texts.store_response_column(block, values, even_if_empty=keep_empty_responses)
+                case "further":
+                    rows |= as_columns(block.map(self._further_columns, values))
                 case _:
                     rows[name] = map_distinct(cells.to_name, values, name)
-        buffer.keep_columns(self._format_name, TURN_ROWS, rows)
+        self._buffer.keep_columns(self._format_name, TURN_ROWS, rows)
 
     def add_vote(
         self,
@@ -380,12 +381,11 @@ class RowBuilder:
         if row.get("judge") is None:
             row["judge"] = self.location.stem
             self.note(INFO, f"The votes name no judge, so the file's name stands in: {row['judge']}.")
-        store = self._buffer.store_text
+        store = self._texts.store
         row[PROMPT_ADDRESS] = store(prompt)
         row[RATIONALE_ADDRESS], row[RATIONALE_SWAPPED_ADDRESS] = store(rationale), store(rationale_swapped)
         for column, text in ((RESPONSE_A_ADDRESS, response_a), (RESPONSE_B_ADDRESS, response_b)):
-            is_kept_empty = keep_empty_responses and text == ""
-            row[column] = self._buffer.texts.add(b"") if is_kept_empty else store(text)
+            row[column] = store(text, even_if_empty=keep_empty_responses and text == "")
         if further:
             row |= self._further_columns(further)
         self._buffer.add(self._format_name, VOTE_ROWS, row)
@@ -398,9 +398,9 @@ class RowBuilder:
         row: Row = {}
         for name, value in columns.items():
             if name == RESPONSE_ADDRESS:
-                row |= self._buffer.store_response(value)
+                row |= self._texts.store_response(value)
             else:
-                row[name] = self._buffer.store_text(value) if schema.is_address(name) else value
+                row[name] = self._texts.store(value) if schema.is_address(name) else value
         self._buffer.add(self._format_name, kind, row)
 
     def drop_empty_grades(self) -> None:
@@ -418,13 +418,6 @@ class RowBuilder:
         for column, name in names.items():
             if name is not None:
                 row[column] = cells.to_name(name, column)
-
-    def _texts(self, block: Block, values: Column) -> Sequence[str]:
-        """Return each value as text. A lone surrogate may remain, and then storing it declines the block."""
-        types = set(map(type, values))
-        if types <= {str, NoneType}:
-            return [value or "" for value in values] if NoneType in types else values
-        return block.map(self._buffer.to_text, values)
 
     def _scores(self, block: Block, values: Column) -> Column:
         """Do as `_score` for each value. Plain numbers, which call for no notice, take a quicker way."""
@@ -458,7 +451,7 @@ class RowBuilder:
                 )
                 column = f"{column}_column"
             if isinstance(value, list | dict | bytes) or len(str(value)) > limits.NAME_CHARACTERS:
-                row[schema.address_column(column)] = self._buffer.store_text(without_credentials(value))
+                row[schema.address_column(column)] = self._texts.store(without_credentials(value))
             elif column:
                 row[column] = cells.to_name(value, column)
         return row

@@ -24,7 +24,7 @@ from ..files.json_records import Record
 from ..notices import INFO, WARNING, BadFile, BadRecord
 from ..options import TURN_HEADERS, RecordOptions
 from .base import Format
-from .blocks import Block
+from .blocks import Block, map_distinct
 from .builder import Label, RowBuilder, Turn
 from .chat_logs import ChatLog
 from .missing_columns import TURNS_REQUIRE, describe_missing, unrecognised_file
@@ -39,7 +39,17 @@ _LONGEST_REASONING_LABEL = 20
 _BLOCK_REQUIRED = {"model", "dialogue_id", "turn", "score"}
 _BLOCK_OPTIONAL = {
     *("benchmark", "setting", "run", "step", "category", "cluster", "twin_id", "judge", "criterion"),
-    *("system", "prompt", "response", "reference", "rationale", "timestamp"),
+    *("system", "prompt", "response", "reference", "rationale", "timestamp", "scale", "reference_guided"),
+}
+# Any other header is the user's own. With `model_a`, a row may be a vote.
+_WITH_A_MEANING = {
+    *TURN_HEADERS,
+    *schema.RUN_ALIASES,
+    *REASONING_FIELDS,
+    "scores",
+    "tool_calls",
+    "model_a",
+    "",
 }
 _TELLING_ROWS_APART = (
     *("model", "dialogue_id", "benchmark", "setting", "step", "run", *schema.RUN_ALIASES),
@@ -79,15 +89,23 @@ class TurnlensTable(Format):
             self._without_turn.append((self.builder.line, record))
 
     def read_block(self, block: Block) -> bool:
-        """Add rows that each have one plain score, and only the most usual columns."""
-        if self.options.score_columns or not block.has_headers(_BLOCK_REQUIRED, _BLOCK_OPTIONAL):
+        """Add rows that each have one plain score, and only the most usual columns or the user's own."""
+        further = {name: values for name, values in block.columns.items() if name not in _WITH_A_MEANING}
+        if self.options.score_columns or not block.has_headers(_BLOCK_REQUIRED, {*_BLOCK_OPTIONAL, *further}):
             return False
-        columns = dict(block.columns)
+        columns = {name: values for name, values in block.columns.items() if name not in further}
         if any(json_cell(score, dict) for score in columns["score"] if isinstance(score, (str, dict))):
             return False
         settings = block.column("setting")
         is_standard = all(map(schema.STANDARD_SETTINGS.__contains__, settings))
         columns["setting"] = settings if is_standard else block.map(self._setting, settings)
+        if flags := columns.get("reference_guided"):
+            columns["reference_guided"] = map_distinct(cells.to_flag, flags, "reference_guided")
+        if scales := columns.get("scale"):
+            columns["scale"] = map_distinct(_printed_scale, scales)
+        if further:
+            rows = zip(*further.values(), strict=True)
+            columns["further"] = [dict(zip(further, row, strict=True)) for row in rows]
         self.builder.add_block(block, columns, is_graded=[True] * len(block.lines))
         self._headers |= dict.fromkeys(block.columns)
         self._has_turns = self._has_score_column = True
@@ -294,6 +312,10 @@ class TurnlensTable(Format):
         except BadRecord as error:
             self.builder.note(WARNING, f"The label was ignored: {error}.", key=error.reason)
             return None
+
+
+def _printed_scale(value: object) -> str | None:
+    return None if cells.is_missing(value) else str(cells.to_scale(str(value)))
 
 
 def _names_a_turn(record: Record) -> bool:

@@ -14,6 +14,7 @@ from turnlens.loaders import reading
 from turnlens.storage.texts import Texts, TextWriter
 
 ODD = [None, "", " 7 ", 1.0, 1.10, True, "x" * 600, ["a"], {"tone": 3}, '{"tone": 3}', "\ud83d", "8/10", 0]
+OTHER_HEADERS = ["other", "", "seed", "scores", "thinking", "tool_calls", "error_type", "further"]
 ONE_TURN = "[Question]\nWhy?\n\n[The Start of Assistant's Answer]\n{}\n[The End of Assistant's Answer]"
 TWO_TURNS = (
     "<|The Start of Assistant A's Conversation with User|>\n\n### User:\nWhy?\n\n### Assistant A:\nSo.\n\n"
@@ -33,6 +34,9 @@ TABLE_ROWS = st.fixed_dictionaries(
         "response": ANSWERS,
         "rationale": RATIONALES,
         "timestamp": st.sampled_from([1.7e9, "2026-01-02", "soon"]),
+        "scale": st.sampled_from(["1 to 5", 10, None]),
+        "reference_guided": st.sampled_from([True, "no", None]),
+        **dict.fromkeys(["Language", "n", "api_key"], st.sampled_from(["en", 3, "x" * 600, None])),
         **dict.fromkeys(
             ["judge", "criterion", "run", "step", "category", "cluster", "benchmark", "twin_id"],
             st.sampled_from(["x", "y", None]),
@@ -85,7 +89,7 @@ def contents(path, block_records):
 def test_any_records_give_the_same_in_blocks(records, tmp_path_factory, data):
     rows = data.draw(st.lists(records, min_size=3, max_size=8))
     for row in data.draw(st.lists(st.sampled_from(rows), max_size=2)):
-        row[data.draw(st.sampled_from([*sorted(row), "other"]))] = data.draw(st.sampled_from(ODD))
+        row[data.draw(st.sampled_from([*sorted(row), *OTHER_HEADERS]))] = data.draw(st.sampled_from(ODD))
     path = tmp_path_factory.mktemp("blocks") / "a.jsonl"
     path.write_text("\n".join(map(json.dumps, rows)))
     assert contents(path, 3)[0] == contents(path, 0)[0]
@@ -98,6 +102,22 @@ def test_real_grades_give_the_same_in_blocks(data, tmp_path, name):
     in_blocks, blocks = contents(path, 20)
     assert in_blocks == contents(path, 0)[0]
     assert blocks
+
+
+def test_columns_of_ones_own_are_read_in_blocks(tmp_path):
+    row = {"model": "a", "turn": 1, "score": 3, "scale": "1-5", "Language": "en", "notes": ["x"]}
+    (path := tmp_path / "a.jsonl").write_text(
+        "\n".join(json.dumps(row | {"dialogue_id": n}) for n in range(7))
+    )
+    assert contents(path, 3) == (contents(path, 0)[0], 2)
+
+
+def test_a_vote_among_turns_is_not_taken_for_one(tmp_path):
+    row = {"model": "a", "dialogue_id": 1, "turn": 1, "score": 3}
+    rows = [row, row, row | {"model_a": "a", "model_b": "b", "winner": "tie"}]
+    (path := tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    (tables, _, _), _ = contents(path, 3)
+    assert sorted(kind for _, kind in tables) == ["turns", "votes"]
 
 
 def test_a_bad_line_sends_only_its_own_block_the_slow_way(tmp_path):

@@ -51,7 +51,7 @@ class TextWriter:
 
     def add(self, text: bytes) -> int:
         """Append a text, and return its position in this file."""
-        return self.extend([text])
+        return self.extend((text,))
 
     def extend(self, texts: Sequence[bytes]) -> int:
         """Append texts, and return the position of the first."""
