@@ -20,6 +20,7 @@ PAGES = ("Degradation", "Failures", "Compare", "Transcripts", "Ratings", "Judges
 _WINDOW: ViewportSize = {"width": 1440, "height": 900}
 _STEPS = 30
 _PAUSE = 0.5  # Seconds after a step, so that what one app still does is not charged to the other.
+_READING, _CLEARING_UP = 5, 1.2  # Seconds.
 _BARE_APP = """import streamlit as st
 
 st.title("A bare app")
@@ -152,7 +153,8 @@ def measure_page_switches(
 ) -> dict[str, str]:
     """Time a first and a later visit to each page, by turns with the `other` checkout if there is one.
 
-    Each figure is the median over `repeats` fresh servers and browser profiles.
+    Each figure is the median over `repeats` fresh servers and browser profiles. The first page is left open
+    for a few seconds, as a reader would leave it, and Turnlens works out other pages' figures meanwhile.
     """
     checkouts = [None, other] if other else [None]
     times: dict[str, list[list[float]]] = {}
@@ -160,8 +162,9 @@ def measure_page_switches(
         with ExitStack() as stack:
             apps = [stack.enter_context(serve(*paths, checkout=each, wait=600)) for each in checkouts]
             pages = [_open_tab(stack, browser, app.url) for app in apps]
+            time.sleep(_READING)
             for occasion in ("first", "again"):
-                tour = {name: [time_page_switch(page, name) for page in pages] for name in PAGES}
+                tour = {name: [_switch_and_rest(page, name) for page in pages] for name in PAGES}
                 tour["all seven pages"] = [sum(side) for side in zip(*tour.values(), strict=True)]
                 for name, sides in tour.items():
                     times.setdefault(f"to {name}, {occasion}", []).append(sides)
@@ -171,6 +174,13 @@ def measure_page_switches(
         against = "".join(f" against {each:.2f} s: {ours / each:.2f} ×" for each in theirs)
         found[row] = f"{ours:.2f} s{against}"
     return found
+
+
+def _switch_and_rest(page: Page, name: str) -> float:
+    """Time a page switch, then wait, so that the server's clearing up is not charged to the other app."""
+    took = time_page_switch(page, name)
+    time.sleep(_CLEARING_UP)
+    return took
 
 
 def _open_tab(stack: ExitStack, browser: Browser, url: str) -> Page:
