@@ -46,7 +46,7 @@ def test_awkward_text_loses_no_character_and_fetches_nothing(page, cases):
             prompt, response = (
                 part.evaluate(READ) for part in turn.get_by_test_id("stChatMessageContent").all()
             )
-            verdict = turn.locator('[class*="st-key-verdict"]').evaluate(READ)
+            verdict = turn.get_by_test_id("stColumn").last.evaluate(READ)
             assert prompt == shown
             if row is thinking:  # A model's and a judge's thoughts are folded, under a label.
                 assert all(part in text for part in split_thoughts(shown) for text in (response, verdict))

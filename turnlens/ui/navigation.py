@@ -28,7 +28,9 @@ if message := st.session_state.pop(state.TOAST, None):
 try:
     try:
         st.session_state[state.RESULTS_READABLE] = False
-        sidebar.draw(session.load_dataset())
+        with st.empty():  # A progress bar here must not shift the page, or the next run would draw it anew.
+            dataset = session.load_dataset()
+        sidebar.draw(dataset)
         st.session_state[state.RESULTS_READABLE] = True
     except TurnlensError as error:
         st.error(escape(error), icon=":material/error:")

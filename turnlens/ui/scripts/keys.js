@@ -15,7 +15,8 @@
   const expectRun = () => (awaited = { after: drawing(), until: performance.now() + 20000 });
   addEventListener("focusin", (event) => (valueOnEntry = event.target.value));
   const awaitsRun = () => awaited.after === drawing() && awaited.until > performance.now();
-  const isOnDesk = () => document.querySelector(".st-key-desk-page");
+  // The desk's elements can be absent for a moment while it is redrawn.
+  const isOnDesk = () => location.pathname.endsWith("/transcripts");
   const isDrawing = () =>
     app.dataset.testScriptState !== "notRunning" ||
     awaitsRun() ||
