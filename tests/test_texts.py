@@ -4,6 +4,7 @@ import pyarrow.compute as pc
 import pytest
 
 from turnlens.storage import texts
+from turnlens.storage.cache import read_table
 from turnlens.text import displayed_phrase_pattern
 
 FILES = [["Alpha", "", "a.c\0"], [], ["ÉCOLE 🙂", "abc", "last"]]
@@ -37,6 +38,21 @@ def test_texts_added_together_follow_those_before(tmp_path):
     assert [writer.add(b"a"), writer.extend([b"b", b""]), writer.extend([]), writer.add(b"c")] == [0, 1, 3, 3]
     writer.close()
     assert texts.Texts([tmp_path / "a.texts"]).read(range(4)) == ["a", "b", "", "c"]
+
+
+def test_many_long_texts_added_together_are_stored_in_small_groups(tmp_path, monkeypatch):
+    monkeypatch.setattr(texts, "GROUP_BYTES", 100)
+    replies = [f"{number:050}" for number in range(41)]
+    writer = texts.TextWriter(tmp_path / "a.texts")
+    writer.extend([reply.encode() for reply in replies])
+    writer.close()
+    assert read_table(tmp_path / "a.parquet")["size"].to_numpy().max() < 200
+    assert texts.Texts([tmp_path / "a.texts"]).read(range(41)) == replies
+
+
+def test_each_keeps_the_order_across_batches(store, monkeypatch):
+    monkeypatch.setattr(texts, "_BATCH", 2)
+    assert list(store.each([5, np.nan, 0, 4, 0])) == ["last", "", "Alpha", "abc", "Alpha"]
 
 
 def test_measure(store):

@@ -25,7 +25,6 @@ OneOrMore = str | Iterable[str]
 _VIEWS_KEPT = 8
 _ANSWERS_KEPT = 64
 _WARNINGS_SHOWN = 8
-_TEXTS_AT_ONCE = 10_000
 
 
 class Filters(TypedDict, total=False):
@@ -102,11 +101,9 @@ class Dataset:
         Each is worked out once, since every change to the label file asks for all of its turns again.
         """
         wanted, known = list(rows), self._saved_digests
-        new = [row for row in wanted if row not in known]
-        for start in range(0, len(new), _TEXTS_AT_ONCE):
-            batch = new[start : start + _TEXTS_AT_ONCE]
-            responses = self.texts.read(self.tables.turns[RESPONSE_ADDRESS].loc[batch])
-            known.update(zip(batch, map(labels.saved_digest, responses), strict=True))
+        if new := [row for row in wanted if row not in known]:
+            responses = self.texts.each(self.tables.turns[RESPONSE_ADDRESS].loc[new])
+            known.update(zip(new, map(labels.saved_digest, responses), strict=True))
         return [known[row] for row in wanted]
 
     def load_warnings(self) -> list[str]:

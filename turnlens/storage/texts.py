@@ -7,8 +7,9 @@ beside it lists the groups. An address counts through the texts of all the files
 
 from __future__ import annotations
 
+import math
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
@@ -73,16 +74,20 @@ class TextWriter:
         write_table(pa.Table.from_pylist([group._asdict() for group in self._groups]), _list_of(self._path))
 
     def _flush(self) -> None:
+        """Write the texts in memory as one group, or as several if they would fill that many."""
         if self._pending:
-            offsets = np.cumsum([0, *map(len, self._pending)], dtype=_OFFSET).tobytes()
-            stored = b"".join([offsets, *self._pending])
-            self._groups.append(
-                _Group(len(self._pending), self._file.tell(), len(stored), xxh3_64_hexdigest(stored))
-            )
-            self.failed = True
-            self._file.write(stored)
-            self.failed = False
+            length = math.ceil(len(self._pending) / max(self._bytes // GROUP_BYTES, 1))
+            for start in range(0, len(self._pending), length):
+                self._write_group(self._pending[start : start + length])
             self._pending, self._bytes = [], 0
+
+    def _write_group(self, texts: Sequence[bytes]) -> None:
+        offsets = np.cumsum([0, *map(len, texts)], dtype=_OFFSET).tobytes()
+        stored = b"".join([offsets, *texts])
+        self._groups.append(_Group(len(texts), self._file.tell(), len(stored), xxh3_64_hexdigest(stored)))
+        self.failed = True
+        self._file.write(stored)
+        self.failed = False
 
 
 class Texts:
@@ -109,15 +114,20 @@ class Texts:
             found[places] = self._read_group(number).take(offsets).to_pylist()
         return list(found)
 
+    def each(self, addresses: ArrayLike) -> Iterator[str]:
+        """Yield what `read` would return, in batches, so that the texts are never all in memory."""
+        wanted = np.asarray(addresses, dtype=float)
+        for start in range(0, len(wanted), _BATCH):
+            yield from self.read(wanted[start : start + _BATCH])
+
     def measure(self, addresses: ArrayLike, of: Callable[[str], Any]) -> NDArray[np.float64]:
         """Return the number or numbers that `of` gives for each text, and NaN where the address is NaN.
 
-        Texts are read in batches, so they are never all in memory. `of` must accept an empty string.
+        `of` must accept an empty string.
         """
         wanted = np.asarray(addresses, dtype=float)
         distinct = np.unique(wanted[~np.isnan(wanted)])
-        batches = (distinct[start : start + _BATCH] for start in range(0, len(distinct), _BATCH))
-        found = [of(text) for batch in batches for text in self.read(batch)]
+        found = list(map(of, self.each(distinct)))
         # NaN sorts after every address, so a missing one finds this last row.
         missing_row = np.full(np.shape(of("")), np.nan)
         measures = np.array([*found, missing_row], dtype=float)
