@@ -134,6 +134,26 @@ def test_saved_labels_travel_with_the_export(jsonl, tmp_path):
     assert json.loads(path.read_text())["error_note"] == "Fine."
 
 
+@every_kind
+@pytest.mark.parametrize("mistake", ["role_break", "none"])
+def test_a_labelled_mistake_travels_with_the_export(jsonl, tmp_path, kind, mistake):
+    rows = [turn(), turn("d1", 2, 2, response="text", rationale="The calculation is incorrect.")]
+    results = turnlens.load(jsonl(rows), scale="0-10")
+    key = labels.LabelKey("default", "m", "d1", 2, labels.saved_digest("text"), "model")
+    results.dataset.labels.save(key, "capability", mistake=mistake)
+    again = turnlens.load(exported(results, tmp_path / f"export.{kind}"), labels=tmp_path / "other.sqlite")
+    assert again.failures()["mistake"].tolist() == results.failures()["mistake"].tolist() == [mistake]
+
+
+def test_a_typed_mistake_is_read_and_an_unknown_one_keeps_its_cause(jsonl):
+    typed = {"d1": "Wrong fact", "d2": "typo"}
+    rows = [turn(name, 1, 2, error_type="propagation", error_mistake=typed[name]) for name in typed]
+    with pytest.warns(turnlens.TurnlensWarning, match="error_mistake 'typo' is no known kind"):
+        failures = turnlens.load(jsonl(rows), scale="0-10").failures()
+    assert failures["basis"].tolist() == ["label", "label"]
+    assert failures["mistake"].fillna("").tolist() == ["wrong_fact", ""]
+
+
 def test_filters_apply(jsonl, tmp_path, run):
     run("export", jsonl([turn(), turn(model="x", score=1)]), "--model", "x", "-o", tmp_path / "x.csv")
     again = turnlens.load(tmp_path / "x.csv")

@@ -151,6 +151,7 @@ _declare("error_type", Kind.NAME, "The cause of a failure: one of CAUSES.")
 _declare("error_basis", Kind.NAME, "Who set the cause: BY_PERSON or BY_MODEL.")
 _declare("origin_turn", Kind.NUMBER, "The turn where a propagated mistake began.")
 ERROR_NOTE_ADDRESS = _declare("@error_note", Kind.ADDRESS, "The note on the label.")
+_declare("error_mistake", Kind.NAME, "The kind of mistake that the label names: one of MISTAKES.")
 
 # A vote.
 _declare("rater", Kind.NAME, "The person among a judge's raters who voted.")
@@ -240,7 +241,7 @@ GRADES = TableSchema(
 )
 LABELS = TableSchema(
     "labels",
-    (TURN_ROW, "criterion", "error_type", "error_basis", "origin_turn", ERROR_NOTE_ADDRESS),
+    (TURN_ROW, "criterion", "error_type", "error_basis", "origin_turn", ERROR_NOTE_ADDRESS, "error_mistake"),
     order=(TURN_ROW, "criterion"),
 )
 # Votes stay in the order in which they were read, since Elo depends on it.

@@ -65,6 +65,7 @@ class Label:
     basis: str = schema.BY_PERSON
     origin_turn: int | None = None
     note: str | None = None
+    mistake: str | None = None
 
 
 class RowBuilder:
@@ -237,7 +238,7 @@ class RowBuilder:
             row[column] = store(value) if schema.is_address(column) else cells.to_name(value, column)
         if label:
             row |= {"error_type": label.cause, "error_basis": label.basis, "origin_turn": label.origin_turn}
-            row[ERROR_NOTE_ADDRESS] = store(label.note)
+            row |= {ERROR_NOTE_ADDRESS: store(label.note), "error_mistake": label.mistake}
         if further:
             row |= self._further_columns(further)
         if links:

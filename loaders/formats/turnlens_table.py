@@ -308,10 +308,20 @@ class TurnlensTable(Format):
                 schema.BY_MODEL if record.get("error_basis") == schema.BY_MODEL else schema.BY_PERSON,
                 None if cells.is_missing(origin) else cells.to_turn(origin, "origin_turn"),
                 record.get("error_note"),
+                self._mistake(record.get("error_mistake")),
             )
         except BadRecord as error:
             self.builder.note(WARNING, f"The label was ignored: {error}.", key=error.reason)
             return None
+
+    def _mistake(self, given: object) -> str | None:
+        mistake = cells.normalise_header(str(given))
+        if mistake in schema.MISTAKES:
+            return mistake
+        if not cells.is_missing(given):
+            message = f"The error_mistake {cells.excerpt(given)} is no known kind, so the mistake is guessed."
+            self.builder.note(WARNING, message, key="unknown mistake")
+        return None
 
 
 def _printed_scale(value: object) -> str | None:

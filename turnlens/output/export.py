@@ -20,7 +20,7 @@ from turnlens.storage.texts import Texts
 _BATCH_ROWS = 5000
 _SHEET_ROWS = 1_048_575
 _GRADED_RESPONSE = "_graded_response"  # The response that a grade's judge saw.
-_LABEL_COLUMNS = ["error_type", "error_basis", "origin_turn", "error_note"]
+_LABEL_COLUMNS = ["error_type", "error_basis", "origin_turn", "error_note", "error_mistake"]
 
 # The order of the headers is a promise to users. Those in the first list of each pair are written even
 # if they are empty, and the two marks stand for the user's own columns.
@@ -62,6 +62,7 @@ _LAST_HEADERS = [
     *("messages", "reasoning", "judge_reasoning"),
     *map(schema.header_of, schema.TWIN_COLUMNS),
     *reviews.EXPORTED_HEADERS.values(),
+    "error_mistake",
 ]
 
 
@@ -148,7 +149,7 @@ def _labels(view: View) -> pd.DataFrame:
         [labels_on(view, view.main_turns, basis).assign(basis=basis) for basis in (BY_PERSON, BY_MODEL)]
     )
     labels = labels[~labels.index.duplicated()].assign(note=lambda rows: rows["note"].replace("", None))
-    return labels[["cause", "basis", "origin_turn", "note"]].set_axis(_LABEL_COLUMNS, axis=1)
+    return labels[["cause", "basis", "origin_turn", "note", "mistake"]].set_axis(_LABEL_COLUMNS, axis=1)
 
 
 def _vote_rows(views: Sequence[View]) -> pd.DataFrame:

@@ -47,8 +47,8 @@ def _labels_in_files(view: View, turns: pd.DataFrame, basis: str) -> pd.DataFram
     )
     labels = labels[applies].drop_duplicates(TURN_ROW, keep="last").set_index(TURN_ROW)
     notes = view.dataset.texts.read(labels[ERROR_NOTE_ADDRESS])
-    labels = labels.assign(cause=labels["error_type"].astype("str"), note=notes, labeller=None, mistake=None)
-    return labels[_LABEL_COLUMNS]
+    cause, mistake = labels["error_type"].astype("str"), labels["error_mistake"].astype("str")
+    return labels.assign(cause=cause, note=notes, labeller=None, mistake=mistake)[_LABEL_COLUMNS]
 
 
 def _saved_labels(view: View, turns: pd.DataFrame, basis: str) -> pd.DataFrame:
