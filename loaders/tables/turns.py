@@ -144,7 +144,7 @@ def _merge_rows(rows: pd.DataFrame, order: NDArray[np.int64], standing: NDArray[
         can_be_missing = rows[name].dtype.kind not in "bi"
         is_uniform = is_usable.all() or rows[name].isna().all()
         picked = last_rows if is_uniform else last_of_each_turn(is_usable)
-        columns[name] = rows[name].array.take(picked, allow_fill=can_be_missing and not is_uniform)
+        columns[name] = rows[name].array.take(picked, allow_fill=can_be_missing)
     return pd.DataFrame(columns, copy=False).astype({"turn": "int32"})
 
 
