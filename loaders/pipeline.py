@@ -147,7 +147,8 @@ def _cached_tables(
         lambda share, doing: progress(_READING_SHARE * share, doing),
     )
     name = (listing.roots, options)  # So the join of a folder that has gained a file replaces the old one.
-    version = (loader_version(), listing.sources)
+    # The tables hold addresses of texts, which are true only of these very builds of the entries.
+    version = (loader_version(), listing.sources, [entry.seal for entry in entries])
     joined = files.store.find(name, version)
     if joined is None:
         progress(_READING_SHARE, "Joining the files")

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
+from turnlens.loaders.formats.turnlens_table import TurnlensTable
 from turnlens.loaders.options import ReadOptions
 
 import turnlens
@@ -106,6 +107,32 @@ def test_unseen_damage_to_texts_asks_for_a_reload_that_mends_it(jsonl, cache, na
     with pytest.raises(turnlens.TurnlensError, match="Open the results again"):
         texts(results, "response")
     assert texts(turnlens.load(path), "response") == ["text"]
+
+
+def uneven_rows():
+    """Rows that differ in their keys, as those of an export do."""
+    said = ("system", "prompt", "response", "reference", "rationale")
+    return [
+        turn(f"d{number}", **{name: f"{name} {number}" for name in said[number % 2 :]}) for number in range(6)
+    ]
+
+
+def test_texts_get_the_same_addresses_in_every_process(jsonl, cache):
+    """An open dashboard keeps its addresses while another process builds a file's entry again."""
+    command, stored = [sys.executable, "-m", "turnlens", "check", jsonl(uneven_rows())], set()
+    for seed in "123":
+        subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": seed}, check=True, capture_output=True)
+        stored.add(next(cache.rglob("all.texts")).read_bytes())
+        shutil.rmtree(cache)
+    assert len(stored) == 1
+
+
+def test_the_tables_are_joined_again_when_a_file_is_read_again(jsonl, cache, monkeypatch):
+    path = jsonl(uneven_rows())
+    before = texts(turnlens.load(path), "response")
+    next(cache.rglob("all.texts")).unlink()
+    monkeypatch.setattr(TurnlensTable, "reads_blocks", False)  # So that the texts get other addresses.
+    assert texts(turnlens.load(path), "response") == before
 
 
 def test_a_cleared_cache_is_noticed(jsonl, cache):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from types import NoneType
 from typing import Any, TypeVar
 
@@ -43,7 +44,9 @@ class Block:
             columns = rename(by_key)
             return cls(lines, columns, frozenset(columns), report)
         records = list(map(rename, records))
-        columns = {header: [record.get(header) for record in records] for header in set().union(*records)}
+        # Texts are stored in the order of their columns, which must be the same in every process.
+        headers = dict.fromkeys(chain.from_iterable(records))
+        columns = {header: [record.get(header) for record in records] for header in headers}
         return cls(lines, columns, frozenset(columns).intersection(*records), report)
 
     def has_headers(self, required: set[str], optional: set[str]) -> bool:

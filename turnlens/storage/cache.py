@@ -59,6 +59,8 @@ class Entry:
 
     folder: Path
     facts: dict[str, Any]
+    seal: str
+    """A digest of the facts and the files, which differs each time that the entry is built."""
 
     def table(self, name: str) -> pa.Table:
         """Read the table `name`, verifying its checksums."""
@@ -86,7 +88,7 @@ class Cache:
             return None
         with suppress(OSError):
             os.utime(folder)
-        return Entry(folder, manifest["facts"])
+        return Entry(folder, manifest["facts"], manifest["seal"])
 
     def build(self, name: object, version: object, write: Callable[[Path], dict[str, Any]]) -> Entry:
         """Have `write` fill a folder and return facts about it; the entry replaces its other versions."""
@@ -97,7 +99,8 @@ class Cache:
             draft = scratch.path / "entry"
             draft.mkdir()
             facts = json.loads(json.dumps(write(draft)))
-            (draft / _MANIFEST).write_text(json.dumps({"facts": facts, "seal": _fingerprint(draft, facts)}))
+            seal = _fingerprint(draft, facts)
+            (draft / _MANIFEST).write_text(json.dumps({"facts": facts, "seal": seal}))
             if built_meanwhile := self.find(name, version):
                 return built_meanwhile
             for old in self.folder.glob(f"{digest(name)}-*"):
@@ -105,7 +108,7 @@ class Cache:
             draft.rename(destination)
         finally:
             scratch.remove()
-        return Entry(destination, facts)
+        return Entry(destination, facts, seal)
 
     def clear_drafts(self) -> None:
         """Remove the half-built entries that killed processes have left."""
