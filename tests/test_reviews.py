@@ -4,7 +4,7 @@ import pytest
 
 import turnlens
 from turnlens import TurnlensWarning, schema
-from turnlens.queries import reviews
+from turnlens.queries import labels, reviews
 
 pytestmark = pytest.mark.filterwarnings("ignore::turnlens.TurnlensWarning")
 
@@ -145,11 +145,55 @@ def test_an_export_carries_the_reviews_and_does_not_double_them(jsonl, run, tmp_
     review(results, row=1, note="Short.")
     vote(results, 0, 3, "model_a")
     assert run("export", source, "-o", export).exit_code == 0
-    for labels in (None, tmp_path / "none.sqlite"):
-        loaded = turnlens.load(export, labels=labels)
+    for label_file in (None, tmp_path / "none.sqlite"):
+        loaded = turnlens.load(export, labels=label_file)
         assert set(loaded.check()["level"]) <= {"info"}
         assert (score(loaded), score(loaded, judge="j"), len(view_of(loaded).votes)) == (5, 8, 1)
         assert reviews.reviews_by_turn(view_of(loaded)).fillna("").to_numpy().tolist() == [
             [f"kim: {note}", ("tone", "x"), True, "all"],
             ["kim: Short.", (), False, ""],
         ]
+
+
+@pytest.mark.parametrize("saved_with_both", [False, True])
+def test_reviews_labels_and_votes_hold_whichever_steps_are_open(jsonl, tmp_path, saved_with_both):
+    first = jsonl([row | {"step": 500} for row in rows(score=2)], "500.jsonl")
+    jsonl([row | {"step": 1000, "response": "Newer."} for row in rows(score=2)[:3]], "1000.jsonl")
+    before, after = map(turnlens.load, (tmp_path, first) if saved_with_both else (first, tmp_path))
+    model = "a" if saved_with_both else "a@500"
+    review(before, grade=4)
+    vote(before, 0, len(before.dataset.tables.turns) - 3, "model_a")
+    before.dataset.labels.save(labels.label_key(view_of(before), 0, "label"), "judge_error")
+
+    assert after.scores(model=model)["score"].item() == 6
+    failures = after.failures().query("basis == 'label'")
+    assert failures[["model", "cause"]].to_numpy().tolist() == [[model, "judge_error"]]
+    assert view_of(after).votes[["model_a", "model_b"]].to_numpy().tolist() == [[model, "b"]]
+    assert reviews.outdated_reviews(view_of(after)).empty
+    labels.clear_label(view_of(after), 0, "label")
+    assert "label" not in set(before.failures()["basis"])
+
+
+def test_a_label_of_a_turn_with_no_text_passes_to_no_other_step(jsonl, tmp_path):
+    row = {"model": "a", "dialogue_id": "d0", "turn": 1, "score": 2}
+    before = turnlens.load(jsonl([row | {"step": 500}], "500.jsonl"), scale="0-10")
+    before.dataset.labels.save(labels.label_key(view_of(before), 0, "label"), "judge_error")
+    jsonl([row | {"step": 1000}], "1000.jsonl")
+    assert turnlens.load(tmp_path, scale="0-10").failures(model="a@1000")["basis"].item() != "label"
+
+
+@pytest.mark.parametrize("saved_with_both", [False, True])
+def test_a_label_holds_whichever_runs_are_open(jsonl, tmp_path, saved_with_both):
+    graded = [row | {"criterion": "tone"} for row in rows(score=2)]
+    first = jsonl([row | {"run": 1} for row in graded], "1.jsonl")
+    jsonl([row | {"run": 2, "response": "Another."} for row in graded], "2.jsonl")
+    before, after = map(turnlens.load, (tmp_path, first) if saved_with_both else (first, tmp_path))
+    before.dataset.labels.save(labels.label_key(view_of(before), 0, "label"), "judge_error")
+    assert after.failures(with_text=True).query("basis == 'label'")["response"].tolist() == ["a answers 0."]
+
+
+def test_a_grade_in_place_of_a_failed_call_is_disclosed(jsonl):
+    results = turnlens.load(jsonl(rows(score=None)))
+    review(results, grade=1)
+    with pytest.warns(TurnlensWarning, match="replaces the judges' on 1 turn"):
+        assert score(results) == 5

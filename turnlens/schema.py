@@ -26,6 +26,7 @@ DEFAULT_JUDGE = "judge"
 OVERALL = "overall"  # The criterion of the grades that name none, in a benchmark where others do.
 RUN_ALIASES = ("trial", "seed", "repeat", "epoch")  # The other headers that name a run.
 A_WINS, B_WINS, TIE, NO_VERDICT = "model_a", "model_b", "tie", "error"
+STEP_MARK = "@"  # Stands between a model and its step, as in `m@500`.
 REVIEWER_PREFIX = "reviewer:"  # Starts the name of a judge whose grades overrule the others.
 BY_PERSON, BY_MODEL = "label", "model"  # The two bases of a label.
 

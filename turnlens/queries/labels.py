@@ -5,11 +5,11 @@ from __future__ import annotations
 import pandas as pd
 
 from turnlens.queries.reviewed_tables import criterion_in_key, runs_in_key
+from turnlens.queries.saved_places import IS_OTHER_NAME, PLACE, places_named, places_of
 from turnlens.queries.view import View, cached_cause_query, cached_turn_query
 from turnlens.schema import ERROR_NOTE_ADDRESS, OVERALL, TURN_ROW
 from turnlens.storage.labels import LabelKey, response_key
 
-_PLACE = ["model", "dialogue_id", "turn"]
 _LABEL_COLUMNS = ["cause", "origin_turn", "note", "labeller", "mistake"]
 
 
@@ -54,35 +54,40 @@ def _labels_in_files(view: View, turns: pd.DataFrame, basis: str) -> pd.DataFram
 def _saved_labels(view: View, turns: pd.DataFrame, basis: str) -> pd.DataFrame:
     """Return the saved labels of the turns. Where a turn has two, the more specific comes first."""
     saved = view.dataset.labels.read(view.dataset.tables.saved_name(view.benchmark), basis)
-    candidates = turns[turns["model"].isin(saved["model"]) & turns["dialogue_id"].isin(saved["dialogue_id"])]
-    identity = candidates[_PLACE].astype({"model": "str", "dialogue_id": "str", "turn": int})
-    is_named = pd.MultiIndex.from_frame(identity).isin(pd.MultiIndex.from_frame(saved[_PLACE]))
-    candidates, identity = candidates[is_named], identity[is_named]
-    keyed = pd.concat(
-        [identity.assign(response=pd.array(keys, "str")) for keys in _response_keys(view, candidates)]
-    )
-    found = keyed.reset_index(names=TURN_ROW).merge(saved, on=[*_PLACE, "response"])
+    places = places_named(turns[PLACE].assign(step=view.column("step", turns)), saved)
+    found = _possible_keys(view, places).reset_index(names=TURN_ROW).merge(saved, on=[*PLACE, "response"])
     return found.set_index(TURN_ROW)[_LABEL_COLUMNS]
 
 
 @cached_turn_query
 def _keys(view: View, row: int, basis: str) -> list[LabelKey]:
-    turns = view.dataset.tables.turns.loc[[row]]
-    model, dialogue_id, turn = turns.iloc[0][_PLACE]
-    responses = dict.fromkeys(keys[0] for keys in _response_keys(view, turns))
+    keys = _possible_keys(view, places_of(view.dataset.tables.turns.loc[[row]])).drop_duplicates()
     benchmark = view.dataset.tables.saved_name(view.benchmark)
-    return [LabelKey(benchmark, model, dialogue_id, int(turn), response, basis) for response in responses]
+    return [LabelKey(benchmark, **key, basis=basis) for key in keys.to_dict("records")]
 
 
-def _response_keys(view: View, turns: pd.DataFrame) -> list[list[str]]:
-    """Return the turns' keys with their run and criterion, and then without, if such labels apply here."""
-    digests = view.dataset.saved_digests(turns.index)
-    runs = runs_in_key(turns)
-    criterion = criterion_in_key(view.criterion)
-    specific = [response_key(digest, run, criterion) for digest, run in zip(digests, runs, strict=True)]
-    return (
-        [specific, [response_key(digest) for digest in digests]] if _takes_plain_labels(view) else [specific]
-    )
+def _possible_keys(view: View, places: pd.DataFrame) -> pd.DataFrame:
+    """Return the PLACE and `response` of each key that a label of these turns can have, the best first.
+
+    A key names the run only if its dialogue had several when it was saved, so it is sought with and without.
+    Under a model's other name, only a response that is known to be the same is sought.
+    """
+    places = places.assign(digest=pd.array(view.dataset.saved_digests(places.index), "str"))
+    places = places[~places[IS_OTHER_NAME] | (places["digest"] != "")]
+    turns, criterion = view.dataset.tables.turns.loc[places.index], criterion_in_key(view.criterion)
+    no_runs = [""] * len(turns)
+    variants = [
+        (runs, criterion) for runs in (runs_in_key(turns), turns["run"].astype("str").fillna(""), no_runs)
+    ]
+    if _takes_plain_labels(view):
+        variants.append((no_runs, ""))
+    keys = []
+    for runs, named in variants:
+        responses = [
+            response_key(digest, run, named) for digest, run in zip(places["digest"], runs, strict=True)
+        ]
+        keys.append(places[PLACE].assign(response=pd.array(responses, "str")))
+    return pd.concat(keys)
 
 
 def _takes_plain_labels(view: View) -> bool:

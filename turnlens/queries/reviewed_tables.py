@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from turnlens import schema
+from turnlens.queries.saved_places import IS_OTHER_NAME, PLACE, places_named
 from turnlens.scale import SCALE_WITHOUT_GRADES
 from turnlens.schema import OVERALL, PROMPT_ADDRESS, RESPONSE_ADDRESS, REVIEWER_PREFIX, TURN_ROW, Tables
 from turnlens.storage.reviews import SIDE_FIELDS, ReviewKey
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from turnlens.queries.dataset import Dataset
 
 KEY_COLUMNS = [field.name for field in fields(ReviewKey)]
-_PLACE = ["benchmark", "model", "dialogue_id", "setting", "turn"]
+_TURN_KEY = ["benchmark", "model", "dialogue_id", "setting", "turn"]
 _VOTE_KEY = ["benchmark", "criterion", "dialogue_id", "turn", "judge", "model_a", "model_b"]
 
 
@@ -55,12 +56,13 @@ def turn_keys(dataset: Dataset, rows: pd.Index) -> pd.DataFrame:
     """Return every field of `ReviewKey` but the criterion, for the turns in these rows."""
     turns = dataset.tables.turns.loc[rows]
     prompts = (text.strip().replace("\r\n", "\n") for text in dataset.texts.read(turns[PROMPT_ADDRESS]))
-    keys = _places(dataset, turns).assign(
+    keys = turns[_TURN_KEY].assign(
+        benchmark=turns["benchmark"].map(dataset.tables.saved_name),
         run=runs_in_key(turns),
         prompt=[hashlib.sha256(text.encode()).hexdigest()[:13] if text else "" for text in prompts],
         response=dataset.saved_digests(rows),
     )
-    return keys.astype({"prompt": "str", "response": "str"})
+    return keys.astype(dict.fromkeys(keys, "str") | {"turn": int})
 
 
 def saved_reviews(dataset: Dataset) -> SavedReviews:
@@ -109,19 +111,19 @@ def _read(dataset: Dataset) -> SavedReviews:
 def _locate(dataset: Dataset, saved: pd.DataFrame) -> pd.DataFrame:
     """Return a row of `saved` for each loaded turn that it names, with TURN_ROW and whether it `applies`.
 
-    It applies if the response is the same, and the prompt too where both are known. Its former index is kept
-    as `position`.
+    It applies if the response is the same, and the prompt too where both are known. Under a model's other
+    name, only a response that is known to be the same is found. Its former index is kept as `position`.
     """
-    turns = dataset.tables.turns[_PLACE]
-    turns = turns[turns["model"].isin(saved["model"]) & turns["dialogue_id"].isin(saved["dialogue_id"])]
-    named = _places(dataset, turns).reset_index(names=TURN_ROW).merge(saved[_PLACE].drop_duplicates())
-    loaded = turn_keys(dataset, pd.Index(named[TURN_ROW])).reset_index(names=TURN_ROW)
-    found = saved.reset_index(names="position").merge(loaded, on=_PLACE, suffixes=("", "_now"))
+    named = places_named(dataset.tables.turns[[*PLACE, "step"]], saved)
+    keys = turn_keys(dataset, named.index.unique()).drop(columns=PLACE)
+    loaded = named.join(keys).reset_index(names=TURN_ROW)
+    found = saved.reset_index(names="position").merge(loaded, on=_TURN_KEY, suffixes=("", "_now"))
 
     def agrees_where_known(name: str) -> pd.Series:
         return (found[name] == found[f"{name}_now"]) | (found[name] == "") | (found[f"{name}_now"] == "")
 
     found["applies"] = (found["response"] == found["response_now"]) & agrees_where_known("prompt")
+    found = found[~found[IS_OTHER_NAME] | (found["applies"] & (found["response"] != ""))]
     if len(several := dataset.tables.fastchat_benchmarks) > 1:
         # These share one name in the file, so a review with another prompt is of another benchmark.
         found = found[
@@ -136,11 +138,6 @@ def _locate_votes(dataset: Dataset, votes: pd.DataFrame) -> pd.DataFrame:
         rows = found[found["applies"]].groupby("position")[TURN_ROW].first()
         votes = votes.join(rows.rename(f"row_{side}"), how="inner")
     return votes
-
-
-def _places(dataset: Dataset, turns: pd.DataFrame) -> pd.DataFrame:
-    places = turns[_PLACE].assign(benchmark=turns["benchmark"].map(dataset.tables.saved_name))
-    return places.astype(dict.fromkeys(_PLACE, "str") | {"turn": int})
 
 
 def _loaded_benchmarks(dataset: Dataset, saved: pd.DataFrame) -> list[str]:
@@ -187,6 +184,8 @@ def _with_votes(tables: Tables, votes: pd.DataFrame) -> pd.DataFrame:
     first, second = (tables.turns.loc[votes[name]].set_axis(votes.index) for name in ("row_a", "row_b"))
     added = votes[[*_VOTE_KEY, "winner", "timestamp"]].assign(
         winner_first=votes["winner"],
+        model_a=first["model"].astype("str"),
+        model_b=second["model"].astype("str"),
         **{name: first[name] for name in ("category", "cluster", PROMPT_ADDRESS)},
         **{
             schema.RESPONSE_A_ADDRESS: first[RESPONSE_ADDRESS],

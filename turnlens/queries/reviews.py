@@ -7,7 +7,6 @@ from collections.abc import Iterable
 import pandas as pd
 
 from turnlens.analysis.overruling import is_by_reviewer, reviewers_scores
-from turnlens.analysis.scores import counted_grades
 from turnlens.queries.reviewed_tables import KEY_COLUMNS, criterion_in_key, saved_reviews, turn_keys
 from turnlens.queries.view import View, cached_query
 from turnlens.schema import REVIEWER_PREFIX, TURN_ROW, address_column
@@ -97,9 +96,9 @@ def judges_alone(view: View) -> View:
 
 @cached_query
 def overruled_turns(view: View) -> pd.Index:
-    """Return the rows of the turns, in any setting, where a reviewer's grade replaces a judge's."""
+    """Return the rows of the turns where a reviewer's grade replaces a judge's grade or failed call."""
     reviewed = reviewers_scores(view.grades).index
-    grades = counted_grades(view.grades[view.grades[TURN_ROW].isin(reviewed)])
+    grades = view.grades[view.grades[TURN_ROW].isin(reviewed)]
     by_judges = grades[~is_by_reviewer(grades)]
     return reviewed.intersection(by_judges[TURN_ROW])
 
