@@ -4,32 +4,39 @@ from __future__ import annotations
 
 import pandas as pd
 
+from turnlens.schema import STEP_MARK
+
 from ..notices import INFO, LoadReport
 from ..rows import replace_names
 
-_TURN_OF_A_MODEL = ["benchmark", "model", "dialogue_id", "setting"]
+_DIALOGUE = ["benchmark", "model", "dialogue_id", "setting"]
 
 
 def with_a_model_for_each_step(rows: pd.DataFrame, report: LoadReport) -> pd.DataFrame:
     """Rename the rows of a model that has several steps, as in `name@500`.
 
-    A step that changes inside a dialogue, while no turn occurs at two steps, counts something other than
-    training, such as an agent's actions. It is left as a plain column.
+    A step that counts something other than training, such as an agent's actions, is left as a plain column.
     """
     stepped = rows[rows["step"].notna()]
     stepped = stepped[_count_steps(stepped, ["model"]) > 1]
     if stepped.empty:
         return rows
-    changes_in_a_dialogue = (_count_steps(stepped, _TURN_OF_A_MODEL) > 1).any()
-    if changes_in_a_dialogue and not (_count_steps(stepped, [*_TURN_OF_A_MODEL, "turn"]) > 1).any():
+    # `run` may name a sample of the dialogue, or else be a seed that changes with each call.
+    if _counts_actions(stepped, _DIALOGUE) or _counts_actions(stepped, [*_DIALOGUE, "run"]):
         report.add_once(
             INFO, "The step changes inside dialogues, so it is not read as a training step.", stepped
         )
         return rows
-    names = stepped["model"].astype("str") + "@" + stepped["step"].astype("str")
+    names = stepped["model"].astype("str") + STEP_MARK + stepped["step"].astype("str")
     report.add_once(INFO, f"Each step is a model of its own, such as {names.iloc[0]}.", stepped)
     is_renamed = pd.Series(rows.index.isin(stepped.index), index=rows.index)
     return rows.assign(model=replace_names(rows["model"], is_renamed, names))
+
+
+def _counts_actions(rows: pd.DataFrame, dialogue: list[str]) -> bool:
+    """Return whether the step changes inside a dialogue, while no turn of one occurs at two steps."""
+    changes = (_count_steps(rows, dialogue) > 1).any()
+    return bool(changes and not (_count_steps(rows, [*dialogue, "turn"]) > 1).any())
 
 
 def _count_steps(rows: pd.DataFrame, by: list[str]) -> pd.Series:

@@ -110,6 +110,16 @@ def test_a_name_that_ends_in_a_step_joins_a_series(jsonl, name):
     assert rows_of(in_series, "series", "step", "score") == [("sft", 2, 4), ("sft", 10, 9)]
 
 
+def test_runs_may_take_different_counts_of_actions(jsonl):
+    rows = [turn(number=t, score=s, run=run, step=t * run) for run in (1, 2) for t, s in ((1, 9), (2, 3))]
+    assert rows_of(turnlens.load(jsonl(rows)).scores(), "model", "score") == [("m", 6)]
+
+
+def test_checkpoints_may_each_name_a_run_of_their_own(jsonl):
+    rows = [turn(number=number, run=f"job-{step}", step=step) for step in (5, 10) for number in (1, 2)]
+    assert list(turnlens.load(jsonl(rows)).scores()["model"]) == ["m@5", "m@10"]
+
+
 def test_a_step_that_counts_actions_makes_no_models(jsonl):
     results = turnlens.load(jsonl([turn("d1", 1, 8, step=1), turn("d1", 2, 4, step=2)]))
     assert rows_of(results.scores(), "model", "score") == [("m", 6)]
