@@ -52,6 +52,7 @@ def draw_verdict(view: View, overall: pd.Series, base: str, candidate: str) -> N
         show.note(" ".join(notes))
     if overall["left_out"]:
         show.warnings([left_out_sentence(overall["left_out"])])
+    show.warnings(comparison.judge_warnings(view, base, candidate))
 
 
 def draw_metrics(

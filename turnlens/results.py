@@ -202,6 +202,7 @@ class Results:
                 unpaired = [model for model in candidates if model not in paired]
                 _warn([nothing_shared_sentence(base, model) for model in unpaired], view)
                 _warn(scores.reading_notes(view), view)
+                _warn(comparison.judge_warnings(view, base, *candidates), view)
             elif view.main_turns["score"].notna().any():
                 _warn([f"{view.title} is left out: the models have no turn in common there."])
         return _stack(shared, lambda view: comparison.comparison_table(view, base, *candidates))

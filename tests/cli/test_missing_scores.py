@@ -26,6 +26,24 @@ def test_absent_turns_count_only_against_the_candidate(run, jsonl, base, candida
     assert run("compare", jsonl(grades("base", base) + grades("cand", candidate)), *GATE).exit_code == status
 
 
+@pytest.mark.parametrize("column", ["run", "judge"])
+@pytest.mark.parametrize(("failed", "status"), [(2, 0), (3, 1)])
+def test_failed_calls_count_though_another_run_or_judge_pairs_the_turn(run, jsonl, column, failed, status):
+    rows = [row for model in ("base", "cand") for name in "ab" for row in grades(model, 20, **{column: name})]
+    rows[-failed:] = [row | {"score": -1} for row in rows[-failed:]]
+    result = run("compare", jsonl(rows), *GATE)
+    assert result.exit_code == status
+    assert ("3 of the candidate's 40 judge calls gave no score (7.5%)" in result.stderr) == bool(status)
+
+
+@pytest.mark.parametrize("strictly_judged", [["base"], ["cand"], ["base", "cand"]])
+def test_a_judge_that_scored_one_model_alone_is_named(run, jsonl, strictly_judged):
+    rows = grades("base", 20, judge="kind") + grades("cand", 20, judge="kind")
+    rows += [row for model in strictly_judged for row in grades(model, 20, judge="strict")]
+    result = run("compare", jsonl(rows), *GATE)
+    assert ("Some grades by strict are left out" in result.stderr) == (len(strictly_judged) == 1)
+
+
 def test_a_benchmark_that_the_candidate_lacks_fails_the_gate(run, jsonl):
     path = jsonl(grades("base", 20) + grades("cand", 20) + grades("base", 5, benchmark="hard"))
     result = run("compare", path, *GATE)

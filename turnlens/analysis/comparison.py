@@ -66,6 +66,18 @@ def count_unpaired(main_turns: pd.DataFrame, paired: pd.DataFrame, base: str) ->
     return len(of_base) + beyond_base - paired["model"].value_counts()
 
 
+def judges_left_out(grades: pd.DataFrame, base: str) -> list[str]:
+    """Return the judges that scored only one side of a turn which another judge scored for both.
+
+    `grades` are the scored ones of `base` and its candidates, with `model` and `question`.
+    """
+    cells = grades[["model", "question", "judge"]].drop_duplicates()
+    of_base, of_others = cells[cells["model"] == base].drop(columns="model"), cells[cells["model"] != base]
+    paired = of_others.merge(of_base)[["model", "question"]].drop_duplicates()
+    both_sides = pd.concat([paired.merge(of_base), paired.merge(of_others)])
+    return sorted(both_sides.drop_duplicates(keep=False)["judge"].unique())
+
+
 def differences(
     paired: pd.DataFrame, by: Sequence[str], scale: Scale, *, macro_average: bool = False
 ) -> pd.DataFrame:

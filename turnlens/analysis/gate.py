@@ -44,6 +44,18 @@ def coverage(main_turns: pd.DataFrame, paired: pd.DataFrame, base: str) -> Cover
     return Coverage(base_turns, base_turns - len(paired))
 
 
+def failed_calls(grades: pd.DataFrame, base: str) -> tuple[int, int]:
+    """Count the candidate's failed judge calls and all of its calls, where that judge scored the base.
+
+    `grades` are the current ones of the two models, with `model` and `question`. With several judges or runs,
+    a turn can be paired although most of its calls failed.
+    """
+    is_base = grades["model"] == base
+    scored_for_base = grades.loc[is_base & grades["score"].notna(), ["question", "judge"]].drop_duplicates()
+    calls = grades[~is_base].merge(scored_for_base)
+    return int(calls["score"].isna().sum()), len(calls)
+
+
 def gate(difference: pd.Series, max_drop: float, scale: Scale) -> GateOutcome:
     """Test for non-inferiority: pass only if the interval rules out a drop larger than `max_drop`.
 

@@ -146,6 +146,7 @@ def _verdict(view: View, base: str, candidate: str) -> Verdict:
         return Verdict(view, nothing_shared_sentence(base, candidate))
     overall = table.iloc[0]
     left_out = [left_out_sentence(overall["left_out"])] if overall["left_out"] else []
+    left_out += comparison.judge_warnings(view, base, candidate)
     return Verdict(view, verdict_sentence(overall, base, candidate, view.graded_unit), overall, left_out)
 
 

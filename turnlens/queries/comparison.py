@@ -9,13 +9,15 @@ import pandas as pd
 from turnlens.analysis import comparison
 from turnlens.analysis.degradation import in_overall_figure
 from turnlens.analysis.runs import average_runs
+from turnlens.analysis.scores import question_numbers
 from turnlens.errors import TurnlensError
 from turnlens.queries import scores
 from turnlens.queries.dataset import require_known
 from turnlens.queries.degradation import degradation_pairs
 from turnlens.queries.view import View, cached_query, names_present
+from turnlens.schema import TURN_ROW
 from turnlens.wording import phrases
-from turnlens.wording.comparison import nothing_shared_sentence
+from turnlens.wording.comparison import judges_left_out_sentence, nothing_shared_sentence
 
 _MODELS_NAMED = 3
 
@@ -62,6 +64,23 @@ def turns_of(view: View, *models: str) -> pd.DataFrame:
 def shared_turns(view: View, base: str, *candidates: str) -> pd.DataFrame:
     """Return the turns that one judge scored for the base and a candidate; see `comparison.paired_turns`."""
     return _pair(view, base, candidates)
+
+
+def current_grades(view: View, *models: str) -> pd.DataFrame:
+    """Return the `model`, `question`, `judge` and `score` of these models' grades, failed calls included."""
+    turns = turns_of(view, *models)
+    grades = view.ruling_grades_of(turns)
+    places = turns[["model"]].assign(question=question_numbers(turns))
+    return grades.loc[grades["current"], [TURN_ROW, "judge", "score"]].join(places, on=TURN_ROW)
+
+
+@cached_query
+def judge_warnings(view: View, base: str, *candidates: str) -> list[str]:
+    """Return a warning if some judges' grades do not count, since they scored only one model of a pair."""
+    if view.grades["judge"].nunique() < 2:
+        return []
+    judges = comparison.judges_left_out(current_grades(view, base, *candidates).dropna(subset="score"), base)
+    return [judges_left_out_sentence(judges, view.graded_unit)] if judges else []
 
 
 def paired_candidates(view: View, base: str, *candidates: str) -> list[str]:

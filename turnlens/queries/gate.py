@@ -39,6 +39,9 @@ def check_candidate(view: View, base: str, candidate: str, limits: Limits) -> li
         return [Check(False, wording.missing_scores_sentence(coverage, limits.max_missing, view.graded_unit))]
     if paired.empty:
         return []
+    failed, calls = gate.failed_calls(comparison.current_grades(view, base, candidate), base)
+    if failed / calls > limits.max_missing:
+        return [Check(False, wording.failed_calls_sentence(failed, calls, limits.max_missing))]
     table, checks = comparison.comparison_table(view, base, candidate), []
     if limits.max_drop is not None:
         outcome = gate.gate(table.iloc[0], limits.max_drop, view.scale)

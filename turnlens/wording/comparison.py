@@ -67,6 +67,14 @@ def nothing_shared_sentence(base: str, candidate: str) -> str:
     return f"{base} and {candidate} have no turn in common that one judge scored for both."
 
 
+def judges_left_out_sentence(judges: list[str], unit: str) -> str:
+    """Say which judges' grades are left out of a comparison, and why."""
+    return (
+        f"Some grades by {phrases.listing(judges, 5)} are left out. A judge counts on a {unit} only if it "
+        "scored both the base and the candidate there."
+    )
+
+
 def left_out_sentence(count: int) -> str:
     """Say that `count` turns were left out of a comparison, and why."""
     return f"Left out, since no judge scored both models on them: {phrases.count(count, 'turn')}."

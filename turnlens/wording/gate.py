@@ -71,6 +71,14 @@ def missing_scores_sentence(coverage: Coverage, max_missing: float, unit: str = 
     )
 
 
+def failed_calls_sentence(failed: int, calls: int, max_missing: float) -> str:
+    """Say that the gate failed because more than the share `max_missing` of the judge calls did."""
+    return (
+        f"Gate failed, too little data: {failed:,} of the candidate's {phrases.count(calls, 'judge call')} "
+        f"gave no score ({failed / calls:.1%}), and --max-missing allows {max_missing * 100:g}%."
+    )
+
+
 def summary_sentence(passed: list[str], candidate_count: int) -> str:
     """Say which of several candidates passed the gate."""
     who = f": {phrases.listing(passed)}" if passed else ""
