@@ -73,7 +73,7 @@ def settle(
         if len(grades):
             scales[benchmark, criterion] = replace(
                 scale,
-                lower_is_better=criterion in reversed_criteria or bool(grades["lower_is_better"].any()),
+                lower_is_better=criterion in reversed_criteria or _states_lower_is_better(grades, report),
                 stated_pass_mark=_stated_pass_mark(grades, scale, report),
             )
         off = grades[~grades["score"].between(scale.low, scale.high)]
@@ -177,6 +177,18 @@ def _guess_scale(benchmark: str, criterion: str | None, grades: pd.DataFrame, re
         message = "Every score here is at most 1, but is read as out of 10, like those in the other files."
         report.add(WARNING, message, scored[scored[SOURCE_FILE].isin(suspects)])
     return scale
+
+
+def _states_lower_is_better(grades: pd.DataFrame, report: LoadReport) -> bool:
+    """Return whether any of the grades says that lower is better, and report it if only some do."""
+    stating = grades["lower_is_better"]
+    if stating.any() and not stating.all():
+        message = (
+            f"Only {stating.sum():,} of this criterion's {len(grades):,} grades say lower_is_better, yet it "
+            "holds for all. Correct the rows, or confirm it with --lower-is-better."
+        )
+        report.add_once(WARNING, message, grades[stating])
+    return bool(stating.any())
 
 
 def _stated_pass_mark(grades: pd.DataFrame, scale: Scale, report: LoadReport) -> float | None:

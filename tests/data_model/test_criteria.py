@@ -156,3 +156,11 @@ def test_plain_scores_are_reversed_under_the_name_score(jsonl):
     results = turnlens.load(jsonl([turn("d1", 1, 9), turn("d2", 1, 1)]), lower_is_better="score")
     assert score(results) == (5, 2, 0)
     assert list(results.failures()["dialogue_id"]) == ["d1"]
+
+
+def test_a_direction_that_only_some_rows_state_is_a_warning(jsonl):
+    path = jsonl([turn(f"d{number}", lower_is_better=number == 2) for number in range(4)])
+    assert "line 3: Only 1 of this criterion's 4 grades say lower_is_better" in report(
+        turnlens.load(path), "warning"
+    )
+    assert not report(turnlens.load(path, lower_is_better="score"), "warning")
