@@ -154,6 +154,23 @@ def test_a_typed_mistake_is_read_and_an_unknown_one_keeps_its_cause(jsonl):
     assert failures["mistake"].fillna("").tolist() == ["wrong_fact", ""]
 
 
+@every_kind
+def test_the_failed_turns_of_different_runs_stay_apart(jsonl, tmp_path, run, kind):
+    rows = [turn(number=t, score=2 if t == r else 9, run=r) for r in (1, 2) for t in (1, 2)]
+    path = tmp_path / f"failed.{kind}"
+    assert run("export", jsonl(rows), "--failed", "-o", path).exit_code == 0
+    failures = turnlens.load(path).failures()
+    assert failures[["turn", "run"]].to_numpy().tolist() == [[1, "1"], [2, "2"]]
+
+
+def test_each_grade_keeps_its_own_value_of_a_column(jsonl, tmp_path):
+    rows = [turn(judge=name, maker=f"{name}'s maker", raw=name * 600, response="Hi.") for name in "ab"]
+    rows += [turn("d2", score=None, maker="anyone", raw="c" * 600), turn("d2", judge="a")]
+    path = exported(turnlens.load(jsonl(rows)), tmp_path / "export.jsonl")
+    written = [json.loads(line) for line in path.read_text().splitlines()]
+    assert [(row["maker"], row["raw"]) for row in written] == [(row["maker"], row["raw"]) for row in rows[:3]]
+
+
 def test_filters_apply(jsonl, tmp_path, run):
     run("export", jsonl([turn(), turn(model="x", score=1)]), "--model", "x", "-o", tmp_path / "x.csv")
     again = turnlens.load(tmp_path / "x.csv")

@@ -101,6 +101,9 @@ _declare("dialogue_id", Kind.NAME, "The dialogue, under one id for every model."
 _declare("setting", Kind.NAME, "The history that the model saw: one of STANDARD_SETTINGS, or an ablation.")
 _declare("turn", Kind.NUMBER, "The turn's number, from 1.")
 _declare("run", Kind.NAME, "The name of one sample of the dialogue.")
+_declare(
+    "separate_run", Kind.FLAG, "The run is a sample of its own, even if no other run shares a turn with it."
+)
 _declare("step", Kind.NAME, "The model's training step.")
 _declare("category", Kind.NAME, "The kind of task.")
 _declare("cluster", Kind.NAME, "A sampling unit larger than the dialogue.")
@@ -222,7 +225,7 @@ TURNS = TableSchema(
     "turns",
     (
         *TURN_KEY,
-        *("run", "step", "category", "cluster", "scripted", "twin_id", "mirrors"),
+        *("run", "step", "category", "cluster", "scripted", "twin_id", "mirrors", "separate_run"),
         *(SYSTEM_ADDRESS, PROMPT_ADDRESS, RESPONSE_ADDRESS, REFERENCE_ADDRESS),
         *(REASONING_ADDRESS, MESSAGES_ADDRESS, RESPONSE_DIGEST),
         *TWIN_COLUMNS,
@@ -230,7 +233,8 @@ TURNS = TableSchema(
     ),
     order=TURN_KEY,
 )
-# A grade keeps the response that its judge saw, which a re-run may since have replaced in the turn.
+# A grade keeps the response that its judge saw, which a re-run may since have replaced in the turn. It also
+# keeps any further column in which the grades of a turn differ; the turn then holds just one of the values.
 GRADES = TableSchema(
     "grades",
     (

@@ -182,6 +182,7 @@ class RowBuilder:
         messages: Sequence[Message] = (),
         reference: str | None = None,
         scripted: bool = False,
+        separate_run: bool = False,
         twin_id: Name | None = None,
         mirrors: int | None = None,
         twin_details: Mapping[str, object] | None = None,
@@ -232,6 +233,8 @@ class RowBuilder:
         row |= self._texts.store_response(response, even_if_empty=keep_empty_response)
         if scripted:
             row["scripted"] = True
+        if separate_run:
+            row["separate_run"] = True
         if mirrors is not None:
             row["mirrors"] = cells.to_turn(mirrors, "mirrors")
         for column, value in (twin_details or {}).items():

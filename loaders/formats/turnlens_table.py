@@ -253,6 +253,7 @@ class TurnlensTable(Format):
             messages=messages,
             reference=get("reference"),
             scripted=cells.to_flag(get("scripted"), "scripted"),
+            separate_run=cells.to_flag(get("separate_run"), "separate_run"),
             twin_id=get("twin_id"),
             mirrors=None if cells.is_missing(get("mirrors")) else get("mirrors"),
             twin_details={

@@ -31,6 +31,8 @@ def number_runs(rows: pd.DataFrame, report: LoadReport, *, keep_reruns: bool) ->
     is_repeated = _is_repeated(rows, dialogue, run_code)
     rows = rows.assign(**{REPEAT: run_code.groupby(dialogue).rank(method="dense").where(is_repeated, 0)})
     _report_epochs(rows[is_repeated], report)
+    message = "This dialogue's runs share no turn, so they are read as one run with a seed for each call."
+    report.add(INFO, message, rows[~is_repeated & (run_code.groupby(dialogue).transform("nunique") > 1)])
 
     is_shared = rows[REPEAT].isna()
     each_run = (
@@ -47,7 +49,7 @@ def _is_repeated(rows: pd.DataFrame, dialogue: pd.Series, run_code: pd.Series) -
 
     Runs that share no turn are usually one dialogue with a seed for each call. But where only last turns are
     recorded, they are runs of different lengths. That shows in most of the benchmark's dialogues, whose runs
-    then either share a turn or leave turns out.
+    then either share a turn or leave turns out. Rows can also say so themselves, in `separate_run`.
     """
     runs_of_turn = run_code.groupby([dialogue, rows["turn"]], dropna=False).transform("nunique")
     shares_a_turn = (runs_of_turn > 1).groupby(dialogue).transform("any")
@@ -58,7 +60,8 @@ def _is_repeated(rows: pd.DataFrame, dialogue: pd.Series, run_code: pd.Series) -
     share = (
         shows_runs.astype(float).where(is_counted).groupby(rows["benchmark"], observed=True).transform("mean")
     )
-    return shares_a_turn | (has_several & (share > 0.5))
+    is_stated = rows["separate_run"].groupby(dialogue).transform("any")
+    return shares_a_turn | is_stated | (has_several & (share > 0.5))
 
 
 def _report_epochs(repeated: pd.DataFrame, report: LoadReport) -> None:

@@ -47,6 +47,7 @@ def build(rows: pd.DataFrame, report: LoadReport) -> tuple[pd.DataFrame, pd.Data
     order = np.lexsort((rows["judge"].cat.codes, rows["timestamp"].fillna(-np.inf), standing, rows[TURN_ROW]))
     turns = _merge_rows(rows, order, standing)
     if len(turns) < len(rows):
+        grades = _with_columns_that_differ(grades, rows, turns, report)
         _report_conflicts(rows[standing != _REPLACED_GRADE], turns, grades, report)
     labels = _label_table(rows, order[standing[order] != _REPLACED_GRADE], report)
     turns = with_sorted_names(_with_dialogue_columns(turns, report))
@@ -148,6 +149,26 @@ def _merge_rows(rows: pd.DataFrame, order: NDArray[np.int64], standing: NDArray[
     return pd.DataFrame(columns, copy=False).astype({"turn": "int32"})
 
 
+def _with_columns_that_differ(
+    grades: pd.DataFrame, rows: pd.DataFrame, turns: pd.DataFrame, report: LoadReport
+) -> pd.DataFrame:
+    """Add the user's columns in which the grades of one turn differ, such as a judge's maker."""
+    current = grades.loc[grades["current"], [TURN_ROW, *SOURCE]]
+    current = current[current[TURN_ROW].duplicated(keep=False)]
+    for name in turns.columns.difference(list(schema.COLUMNS)):
+        differs = rows[name][current.index].groupby(current[TURN_ROW]).transform("nunique") > 1
+        if not differs.any():
+            continue
+        own = rows[name][grades.index]
+        is_given = own.notna().groupby(grades[TURN_ROW]).transform("any")
+        grades = grades.assign(**{name: own.where(is_given, turns[name].array.take(grades[TURN_ROW]))})
+        if schema.is_plain(name):
+            report.add(
+                INFO, f"The grades of this turn differ in {name}, so each keeps its own.", current[differs]
+            )
+    return grades
+
+
 def _label_table(rows: pd.DataFrame, order: NDArray[np.int64], report: LoadReport) -> pd.DataFrame:
     """Return the last label in `order` of each turn and criterion."""
     labelled = rows.iloc[order[rows["error_type"].notna().to_numpy()[order]]]
@@ -164,6 +185,8 @@ def _report_conflicts(
 ) -> None:
     """Report the rows that say something else about their turn than the row that counts."""
     for name in ("category", "cluster", *schema.further_columns(turns)):
+        if name in grades:
+            continue
         codes = rows[name].cat.codes.to_numpy()
         differs = (codes >= 0) & (codes != turns[name].cat.codes.to_numpy()[rows[TURN_ROW]])
         level = WARNING if name in schema.COLUMNS else INFO

@@ -62,8 +62,9 @@ def test_runs_that_end_on_different_turns_stay_runs(jsonl):
 
 def test_a_seed_for_each_call_makes_no_runs(jsonl):
     rows = [turn(name, number, 5, seed=f"{name}{number}") for name in ("d1", "d2") for number in (1, 2, 3)]
-    (view,) = turnlens.load(jsonl(rows)).dataset.views({})
-    assert not view.has_runs
+    results = turnlens.load(jsonl(rows))
+    assert not results.dataset.views({})[0].has_runs
+    assert "read as one run with a seed for each call" in report(results, "info")
 
 
 def test_more_runs_do_not_narrow_an_interval(jsonl):

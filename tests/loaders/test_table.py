@@ -123,3 +123,26 @@ def test_an_unknown_setting_is_reported(jsonl):
 def test_one_file_holds_turns_and_votes(jsonl):
     results = turnlens.load(jsonl([turn(), vote()]))
     assert (len(results.dataset.tables.grades), len(results.dataset.tables.votes)) == (1, 1)
+
+
+@pytest.mark.parametrize("runs", [[None], [1, 2]])
+def test_a_column_in_which_judges_differ_groups_the_grades(jsonl, runs):
+    judges = [("a", "north", 9), ("b", "north", 7), ("c", "south", 2), ("d", "south", None)]
+    rows = [
+        turn(dialogue, score=given, judge=judge, maker=maker, run=run)
+        for dialogue in ("d1", "d2")
+        for run in runs
+        for judge, maker, given in judges
+    ]
+    results = turnlens.load(jsonl(rows))
+    table = results.scores(by="maker")[["maker", "score", "n", "unscored"]]
+    assert table.to_numpy().tolist() == [["north", 8, 2, 0], ["south", 2, 2, 2 * len(runs)]]
+    assert "differ in maker, so each keeps its own" in report(results, "info")
+    with pytest.raises(turnlens.TurnlensError, match="cannot be split by maker"):
+        results.scores(by="maker", anchor="a")
+
+
+def test_models_graded_only_in_other_settings_are_named(jsonl):
+    rows = [turn(model=model, setting=name) for model, name in (("a", "multi"), ("b", "chat"), ("c", "gold"))]
+    with pytest.warns(turnlens.TurnlensWarning, match="is in the setting multi: b and c"):
+        assert list(turnlens.load(jsonl(rows)).scores()["model"]) == ["a"]

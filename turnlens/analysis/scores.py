@@ -46,19 +46,27 @@ def with_scores(turns: pd.DataFrame, grades: pd.DataFrame) -> pd.DataFrame:
     return turns.assign(score=score[turns.index], unscored=failed_calls[turns.index].astype("int16"))
 
 
+def split_scores(grades: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+    """Return a turn's `score` and `unscored`, as `with_scores` does, for each group of its grades."""
+    failed_calls = grades[grades["current"] & grades["score"].isna()]
+    calls = pd.concat([counted_grades(grades).assign(unscored=0), failed_calls.assign(unscored=1)])
+    groups = calls.groupby([TURN_ROW, "whole_dialogue", *by], observed=True, dropna=False, as_index=False)
+    return groups.agg(score=("score", "mean"), unscored=("unscored", "sum"))
+
+
 def is_graded(turns: pd.DataFrame) -> pd.Series:
     """Return whether a judge was asked about each turn of `with_scores`, even if the call failed."""
     return turns["score"].notna() | (turns["unscored"] > 0)
 
 
-def without_shared_twins(turns: pd.DataFrame) -> pd.DataFrame:
+def without_shared_twins(turns: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
     """Drop the second copy of a twin that serves two dialogues, as told by its `twin_id`.
 
-    If `turns` has a `judge` column, one copy stays for each judge.
+    One copy stays for each group of `by`, and for each judge if `turns` has that column.
     """
     shared = turns[turns["twin_id"].notna()]
     key = [name for name in ("model", "setting", "twin_id", "judge", REPEAT) if name in turns]
-    return turns[~turns.index.isin(shared.index[shared.duplicated(key)])] if len(shared) else turns
+    return turns[~turns.index.isin(shared.index[shared.duplicated([*key, *by])])] if len(shared) else turns
 
 
 def model_scores(turns: pd.DataFrame, by: Sequence[str], *, macro_average: bool) -> pd.DataFrame:

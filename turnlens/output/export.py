@@ -62,7 +62,7 @@ _LAST_HEADERS = [
     *("messages", "reasoning", "judge_reasoning"),
     *map(schema.header_of, schema.TWIN_COLUMNS),
     *reviews.EXPORTED_HEADERS.values(),
-    "error_mistake",
+    *("error_mistake", "separate_run"),
 ]
 
 
@@ -103,9 +103,14 @@ def _turn_rows(views: Sequence[View], only_turns: pd.Index | None) -> pd.DataFra
     """Return a row for each grade in one benchmark, replaced ones first, and one for each turn with none."""
     first, loaded = views[0], views[0].dataset.tables.turns
     turns = loaded[loaded.index.isin(pd.concat([view.turns[[]] for view in views]).index)]
-    turns = _with_reviews(turns.assign(scripted=_true_or_missing(turns["scripted"])), views)
+    # Among only some of the turns, a dialogue's runs may share none, and would be read back as one.
+    is_separate = turns["separate_run"] | ((turns[schema.REPEAT] > 0) & (only_turns is not None))
+    turns = turns.assign(
+        scripted=_true_or_missing(turns["scripted"]), separate_run=_true_or_missing(is_separate)
+    )
+    turns = _with_reviews(turns, views)
     grades = pd.concat([_grade_rows(view) for view in views])
-    graded = turns.join(grades, how="inner")
+    graded = turns.drop(columns=grades.columns, errors="ignore").join(grades, how="inner")
     graded[RESPONSE_ADDRESS] = graded.pop(_GRADED_RESPONSE)
     # A response that no grade recorded gets a row of its own, or it would pass for what the judge saw.
     recorded = grades.index[grades["current"] & grades[_GRADED_RESPONSE].notna()]
@@ -131,7 +136,8 @@ def _with_reviews(turns: pd.DataFrame, views: Sequence[View]) -> pd.DataFrame:
 def _grade_rows(view: View) -> pd.DataFrame:
     """Return the view's grades with their scale and labels, indexed by their turns' rows."""
     grades = view.grades.drop(columns=RESPONSE_DIGEST).rename(columns={RESPONSE_ADDRESS: _GRADED_RESPONSE})
-    grades = grades.join(_labels(view), on=TURN_ROW).set_index(TURN_ROW)
+    of_reviews = [name for name in grades if schema.header_of(name) in reviews.EXPORTED_HEADERS.values()]
+    grades = grades.drop(columns=of_reviews).join(_labels(view), on=TURN_ROW).set_index(TURN_ROW)
     for name in _LABEL_COLUMNS:
         grades[name] = grades[name].where(grades["current"])
     loaded_scale = view.dataset.tables.scales.get((view.benchmark, view.criterion), view.scale)

@@ -66,8 +66,10 @@ def corrected_scores(view: View, anchor: str, by: tuple[str, ...] = ()) -> pd.Da
     `anchor_n` counts the turns that it graded, and `uncorrected` is the other selected judges' score. Where
     it graded too few dialogues, `score` is NaN.
     """
-    if "judge" in by:
-        raise TurnlensError("An anchor corrects the other judges together, so it cannot be split by judge.")
+    if split := [name for name in by if name in view.columns_of_grades]:
+        raise TurnlensError(
+            f"An anchor corrects the other judges together, so it cannot be split by {split[0]}."
+        )
     return _corrected_scores(view, anchor, by, view.dataset.reviews.revision())
 
 

@@ -7,7 +7,14 @@ from dataclasses import replace
 import pandas as pd
 
 from turnlens.analysis.runs import RUN_COLUMNS, average_runs
-from turnlens.analysis.scores import are_last_turns_only, counted_grades, model_scores, without_shared_twins
+from turnlens.analysis.scores import (
+    are_last_turns_only,
+    counted_grades,
+    is_graded,
+    model_scores,
+    split_scores,
+    without_shared_twins,
+)
 from turnlens.analysis.series import place_in_series
 from turnlens.queries.published import CATEGORIES
 from turnlens.queries.reviews import EXPORTED_HEADERS, overruled_turns
@@ -32,6 +39,7 @@ from turnlens.wording.scores import (
     comparability_warnings,
     direction_note,
     disputed_note,
+    other_setting_warning,
     runs_note,
 )
 
@@ -48,19 +56,17 @@ def score_table(view: View, by: tuple[str, ...] = ()) -> pd.DataFrame:
     turns = view.turns if "setting" in by else view.main_turns
     if "turn" in by and view.grades_whole_dialogues:
         turns = turns.iloc[:0]
-    further = [name for name in by if name not in (*TURN_IDENTITY, "judge")]
-    if "judge" in by:
-        grades = view.grades_of(turns)
-        failed_calls = grades[grades["current"] & grades["score"].isna()]
-        grades = pd.concat([counted_grades(grades).assign(unscored=0), failed_calls.assign(unscored=1)])
-        grades = grades[[TURN_ROW, "judge", "score", "unscored", "whole_dialogue"]]
-        rows = view.with_turn_columns(grades, *TURN_IDENTITY, *further)
+    of_grades = [name for name in by if name in view.columns_of_grades]
+    further = [name for name in by if name not in (*TURN_IDENTITY, *of_grades)]
+    if of_grades:
+        grades = view.grades_of(turns) if "judge" in by else view.ruling_grades_of(turns)
+        rows = view.with_turn_columns(split_scores(grades, of_grades), *TURN_IDENTITY, *further)
     else:
         rows = turns[list(dict.fromkeys([*TURN_IDENTITY, *RUN_COLUMNS, "score", "unscored"]))]
         rows = rows.assign(**{name: view.column(name, turns) for name in further})
     if "setting" not in by:
         rows = ready_to_pair(view, rows)
-    rows = without_shared_twins(average_runs(rows, ["score"], sums=["unscored"], by=by))
+    rows = without_shared_twins(average_runs(rows, ["score"], sums=["unscored"], by=by), of_grades)
     return model_scores(rows, by, macro_average=view.macro_average and set(by) <= {"setting", "judge"})
 
 
@@ -148,9 +154,9 @@ def category_order(view: View) -> list[str]:
 def ungraded_dialogues(view: View) -> int:
     """Count the dialogues, one for each graded model and run, in which no selected judge graded any turn."""
     turns = view.main_turns
-    is_graded = turns["score"].notna() | (turns["unscored"] > 0)
-    of_graded_model = is_graded.groupby(turns["model"], observed=True).transform("any")
-    return int((~is_graded[of_graded_model].groupby(turns[TRANSCRIPT_NUMBER][of_graded_model]).any()).sum())
+    graded = is_graded(turns)
+    of_graded_model = graded.groupby(turns["model"], observed=True).transform("any")
+    return int((~graded[of_graded_model].groupby(turns[TRANSCRIPT_NUMBER][of_graded_model]).any()).sum())
 
 
 @cached_query
@@ -158,6 +164,8 @@ def radar_axes(view: View) -> list[str]:
     """Return the columns whose values can be the spokes of a radar, `category` first if it has several."""
     axes = ["category"]
     for name in further_columns(view.dataset.tables.turns):
+        if name in view.columns_of_grades:
+            continue
         values = set(names_present(view.column(name, view.main_turns))) - {"True", "False"}
         if 1 < len(values) <= _MOST_AXES and name not in (*RUN_ALIASES, *EXPORTED_HEADERS.values()):
             axes.append(name)
@@ -221,7 +229,11 @@ def unscored_warnings(view: View) -> list[str]:
 
 @cached_query
 def leaderboard_warnings(view: View) -> list[str]:
-    """Return warnings if the models were scored on different turns, or by different judges."""
+    """Return warnings if the models were scored on different turns, by different judges, or not at all."""
     scored = counted_grades(view.ruling_grades_of(view.main_turns))[[TURN_ROW, "judge"]]
     turns = average_runs(ready_to_pair(view, view.main_turns), ["score"])
-    return comparability_warnings(turns, view.with_turn_columns(scored, "model"))
+    warnings = comparability_warnings(turns, view.with_turn_columns(scored, "model"))
+    ranked, graded = set(ranked_models(view)), names_present(view.turns["model"][is_graded(view.turns)])
+    if ranked and (left_out := [model for model in graded if model not in ranked]):
+        warnings.append(other_setting_warning(left_out, view.main_setting))
+    return warnings

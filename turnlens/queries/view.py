@@ -158,6 +158,11 @@ class View:
         return bool(self.unfiltered.grades["whole_dialogue"].any())
 
     @property
+    def columns_of_grades(self) -> list[str]:
+        """The columns to group by that tell the grades of a turn apart: `judge`, and any of the user's."""
+        return ["judge", *schema.further_columns(self.dataset.tables.grades)]
+
+    @property
     def graded_unit(self) -> str:
         """The word for what one score is of: `turn` or `dialogue`."""
         return "dialogue" if self.grades_whole_dialogues else "turn"

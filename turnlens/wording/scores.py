@@ -40,6 +40,11 @@ def runs_note(most_runs: int, *, from_epochs: bool) -> str:
     return note
 
 
+def other_setting_warning(models: Sequence[str], main_setting: str) -> str:
+    """Say that some graded models have no score, since their grades are all in other settings."""
+    return f"Left out, since none of their graded turns is in the setting {main_setting}: {listing(models)}."
+
+
 def ungraded_note(models: Sequence[str]) -> str:
     """Say which models have no grade yet, and lead up to the command that grades them."""
     return f"No judge has graded {listing(models, _MAX_MODELS_NAMED)} yet. Fill in the judge and run this."
