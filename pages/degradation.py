@@ -45,7 +45,7 @@ def draw_categories(view: View, kind: str, *, names_kind: bool) -> None:
     prefix = f"{degradation.degradation_caption(view, kind)[0]} by" if names_kind else "By"
     left, right = st.columns([2, 3] if has_many_models else 2, gap="large")
     with left:
-        show.section(f"{prefix} category", "Over all the models." if has_many_models else "")
+        show.section(f"{prefix} category", f"Over {degradation.scope_of_kind(view, kind)}.")
         show.chart(pooled, f"pooled-{kind}", links.to_turns("category", order=LARGEST_DROP))
     if has_many_models:
         with right:
@@ -91,7 +91,7 @@ def draw_gold_recovery(view: View) -> None:
     show.warnings(twins.twin_warnings(view, GOLD))
     left, right = st.columns(2, gap="large")
     with left:
-        show.chart(gold_delta_dots(view, against_gold), "gold", links.to_turns("model"))
+        show.chart(gold_delta_dots(view, against_gold), "gold", links.to_turns("model", "has_twin"))
     if len(recovery := figures.in_rank_order(view, degradation.gold_recovery_table(view))):
         with right:
             show.chart(

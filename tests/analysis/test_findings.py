@@ -83,3 +83,15 @@ def test_the_share_of_guesses_is_of_the_known_causes(view):
         {"dialogue_id": name, "turn": 2, "score": 1, "rationale": text} for name, text in rationales.items()
     ]
     assert findings(view(rows))[-1].text.endswith("All of these causes are guesses.")
+
+
+def test_an_interval_wider_than_the_scale_is_not_printed(view):
+    rows = graded(a=[9, 9]) + [row | {"turn": 2} for row in graded(a=[5, 9])]
+    assert said(view(rows))["The turn gap"].endswith("(2 pairs, too few for a useful interval).")
+
+
+def test_unknown_causes_lead_where_they_are_most(view):
+    later = [row | {"turn": 2, "response": "An answer."} for row in graded(a=[2, 2, 2, 2])]
+    later[0]["error_type"] = "capability"
+    text = said(view(graded(a=[9, 9, 9, 9]) + later))["Why turns fail"]
+    assert text.startswith("75% of 4 failed later turns have no known cause.")

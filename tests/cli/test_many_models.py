@@ -82,7 +82,7 @@ def test_a_gain_in_one_category_does_not_hide_a_drop_in_another(run, jsonl, shif
         (grades("new", 2, 0, setting="single"), 1, "Gate failed on degradation, a real increase"),
         (grades("new", 1.2, 0, setting="single"), 0, "Gate passed on degradation"),
         (grades("new", 1, 0, setting="single")[:12], 1, "lacks a score on 12 of the base's 24 degradation"),
-        ([], 1, "needs single twins for both"),
+        ([], 1, "needs single twins for the candidate"),
     ],
 )
 def test_the_gate_on_degradation(run, jsonl, twins, status, words):

@@ -13,7 +13,7 @@ from turnlens.analysis.scores import question_numbers
 from turnlens.errors import TurnlensError
 from turnlens.queries import scores
 from turnlens.queries.dataset import require_known
-from turnlens.queries.degradation import degradation_pairs
+from turnlens.queries.degradation import pairs_of_kind, shared_kind
 from turnlens.queries.view import View, cached_query, names_present
 from turnlens.schema import TURN_ROW
 from turnlens.wording import phrases
@@ -131,17 +131,20 @@ def leaderboard_with_standings(view: View) -> pd.DataFrame:
 
 
 @cached_query
-def degradation_comparison(view: View, base: str, *candidates: str) -> pd.DataFrame:
-    """Return how much more than the base each candidate loses in dialogue, on the pairs that both have."""
-    pairs = _pairs_by_turn(view)
+def degradation_comparison(view: View, base: str, *candidates: str, kind: str | None = None) -> pd.DataFrame:
+    """Return how much more than the base each candidate loses in dialogue, on the pairs that both have.
+
+    The pairs are all of one `kind`, which by default is the models' `shared_kind`.
+    """
+    pairs = _pairs_by_turn(view, kind or shared_kind(view, base, *candidates))
     pairs = pairs[pairs["model"].isin([base, *candidates])]
     table = comparison.degradation_difference(pairs, base, view.scale, macro_average=view.macro_average)
     return table.astype({"model": "str"})
 
 
 @cached_query
-def _pairs_by_turn(view: View) -> pd.DataFrame:
-    pairs = scores.ready_to_pair(view, degradation_pairs(view, by_turn=True))
+def _pairs_by_turn(view: View, kind: str) -> pd.DataFrame:
+    pairs = scores.ready_to_pair(view, pairs_of_kind(view, kind, by_turn=True))
     pairs = average_runs(pairs, ["baseline", "multi"])  # Runs that end on different turns meet only now.
     return in_overall_figure(pairs) if view.macro_average else pairs
 

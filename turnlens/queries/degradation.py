@@ -47,6 +47,42 @@ def degradation_pairs(view: View, against: str = SINGLE, *, by_turn: bool = Fals
     )
 
 
+def pairs_of_kind(view: View, kind: str, *, by_turn: bool = False) -> pd.DataFrame:
+    """Return every model's pairs of one `kind`, so that even a model with twins can give its turn gaps."""
+    turns = view.main_turns if by_turn else ready_to_pair(view, view.main_turns)
+    if kind == degradation.PAIRED:
+        return degradation.twin_pairs(turns, SINGLE)
+    return degradation.gap_pairs(turns, view.ruling_grades_of(turns), by_turn=by_turn)
+
+
+@cached_query
+def table_of_kind(view: View, kind: str) -> pd.DataFrame:
+    """Return the rows of `degradation_table` as if every model had pairs of only this `kind`."""
+    return degradation.mean_degradation(pairs_of_kind(view, kind), (), macro_average=view.macro_average)
+
+
+def shared_kind(view: View, *models: str) -> str:
+    """Return the kind of degradation that the most of these models have, which on a tie is the paired one."""
+
+    def count_models(kind: str) -> int:
+        return int(table_of_kind(view, kind)["model"].isin(models).sum())
+
+    with_twins = count_models(degradation.PAIRED)
+    is_paired = with_twins == len(models) or with_twins >= count_models(degradation.TURN_GAP)
+    return degradation.PAIRED if is_paired else degradation.TURN_GAP
+
+
+def scope_of_kind(view: View, kind: str) -> str:
+    """Name the models that have this kind of degradation, as in `the 2 models with twins`."""
+    table = degradation_table(view)
+    models = list(table["model"][table["kind"] == kind])
+    if len(models) == 1:
+        return str(models[0])
+    if len(models) == len(table):
+        return "all the models"
+    return f"the {len(models):,} models {'with' if kind == degradation.PAIRED else 'without'} twins"
+
+
 @cached_query
 def degradation_table(view: View, by: tuple[str, ...] = (), against: str = SINGLE) -> pd.DataFrame:
     """Return each model's degradation in each group, in the columns of `degradation.mean_degradation`."""

@@ -100,6 +100,7 @@ def _largest_loss(view: View) -> Finding | None:
     if table.empty:
         return None
     paired = table[table["kind"] == PAIRED]
+    which = "model with twins" if 0 < len(paired) < len(table) else "model"
     table = paired if len(paired) else table
     row = table.loc[view.scale.merit(table["delta"]).idxmin()]
     title, what = (
@@ -110,9 +111,13 @@ def _largest_loss(view: View) -> Finding | None:
     if len(table) > 1:
         clear = (view.scale.merit(table[["low", "high"]]) < 0).all(axis=1).sum()
         extent = f"The loss is clear for {clear} of {len(table)} models" if clear else "No loss is clear"
-        text = f"The worst change of any model: {row['model']} {what}. {extent}."
+        text = f"The worst change of any {which}: {row['model']} {what}. {extent}."
     else:
-        text = f"This is the change for {row['model']} {what} ({phrases.interval(row['low'], row['high'])})."
+        says_nothing = row["high"] - row["low"] > view.scale.high - view.scale.low
+        margin = (
+            "too few for a useful interval" if says_nothing else phrases.interval(row["low"], row["high"])
+        )
+        text = f"This is the change for {row['model']} {what} ({phrases.count(row['n'], 'pair')}, {margin})."
     if len(paired) and twins.replay_warnings(view):
         text += " Read it with care: some replays score unlike the original turns."
     return Finding(title, phrases.signed(row["delta"]), text, "See the degradation", "degradation")
@@ -140,6 +145,11 @@ def _main_causes(view: View) -> Finding | None:
     if share.empty:
         return Finding(
             "Why turns fail", turns, "The evidence names no cause.", "See the failed turns", "failures"
+        )
+    if is_unexplained.mean() > 0.5:
+        text = f"of {turns} have no known cause. Twins or labels would give one."
+        return Finding(
+            "Why turns fail", f"{is_unexplained.mean():.0%}", text, "See the failed turns", "failures"
         )
     first, *others = share.index[:2]
     text = f"of {turns} {_CAUSE_PHRASES[first]}"

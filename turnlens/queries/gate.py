@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import pandas as pd
-
 from turnlens.analysis import gate
 from turnlens.analysis.gate import GateOutcome
 from turnlens.queries import comparison, degradation
@@ -56,19 +54,20 @@ def check_candidate(view: View, base: str, candidate: str, limits: Limits) -> li
         sentences = wording.category_sentences(outcomes, limit, lower_is_better=view.scale.lower_is_better)
         checks += [Check(passed, sentence) for sentence in sentences]
     if (limit := limits.max_degradation_increase) is not None:
-        difference = comparison.degradation_comparison(view, base, candidate)
-        checks.append(_check_degradation(view, base, difference, limit, limits.max_missing))
+        checks.append(_check_degradation(view, base, candidate, limit, limits.max_missing))
     return checks
 
 
-def _check_degradation(
-    view: View, base: str, difference: pd.DataFrame, limit: float, max_missing: float
-) -> Check:
-    """Test one candidate's `degradation_comparison`, unless it rests on too few of the base's pairs."""
+def _check_degradation(view: View, base: str, candidate: str, limit: float, max_missing: float) -> Check:
+    """Test the kind of degradation that the base has, unless too few of its pairs are the candidate's too."""
+    table = degradation.degradation_table(view)
+    own = table[table["model"] == base]
+    if own.empty:
+        return Check(False, wording.NO_DEGRADATION_SENTENCE)
+    difference = comparison.degradation_comparison(view, base, candidate, kind=own["kind"].item())
     if difference.empty:
         return Check(False, wording.NO_DEGRADATION_SENTENCE)
-    row, own = difference.iloc[0], degradation.degradation_table(view)
-    base_pairs = int(own["n"][own["model"] == base].sum())
+    row, base_pairs = difference.iloc[0], int(own["n"].item())
     coverage = gate.Coverage(base_pairs, base_pairs - row["n"])
     if coverage.missing_share > max_missing:
         return Check(False, wording.missing_scores_sentence(coverage, max_missing, "degradation pair"))

@@ -53,8 +53,8 @@ def uneven_run_notes(view: View, *, runs_from_cluster: bool) -> list[str]:
 
 @cached_query
 def has_repeats(view: View) -> bool:
-    """Return whether any turn, in any setting, was run more than once."""
-    return bool(view.turns[REPEAT].any())
+    """Return whether any turn, in any setting, has two scored runs that count."""
+    return bool(view.turns[REPEAT].any()) and not _repeated(_spread(view, runs_from_cluster=False)).empty
 
 
 @cached_query

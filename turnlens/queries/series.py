@@ -6,7 +6,6 @@ import pandas as pd
 
 from turnlens.analysis import comparison
 from turnlens.analysis.causes.cascades import failure_rates
-from turnlens.analysis.degradation import PAIRED
 from turnlens.queries import degradation, scores
 from turnlens.queries.comparison import degradation_comparison, overall_differences, shared_turns, turns_of
 from turnlens.queries.view import View, cached_query
@@ -57,11 +56,10 @@ def changes_over_steps(view: View) -> dict[str, pd.DataFrame]:
         )
     }
     # Twins and turn gaps measure different things, so only one kind is drawn.
-    costs = pd.concat([degradation_comparison(view, *models) for models in series])
-    if len(costs):
-        kind = PAIRED if (costs["kind"] == PAIRED).any() else costs["kind"].iloc[0]
-        own = degradation.degradation_table(view)
-        tables[kind] = with_steps(own[own["kind"] == kind], "delta", [costs[costs["kind"] == kind]])
+    kind = degradation.shared_kind(view, *steps["model"])
+    costs = [degradation_comparison(view, *models, kind=kind) for models in series]
+    if any(map(len, costs)):
+        tables[kind] = with_steps(degradation.table_of_kind(view, kind), "delta", costs)
     rates = failure_rates(turns_of(view, *steps["first"]), ["model"])
     tables[FAILURE_RATE] = with_steps(rates, "rate", [_failure_changes(view, models) for models in series])
     return tables

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from turnlens.analysis.causes.cascades import HISTORY_NAMES
 from turnlens.analysis.causes.flags import has_flag
 from turnlens.analysis.causes.shares import FIRST_TURNS, LATER_TURNS, is_guess
+from turnlens.analysis.twins import PAIRED_SCORE, PAIRED_TWIN
 from turnlens.queries import causes, reviews
 from turnlens.queries.labels import labels_on
 from turnlens.queries.transcripts import run_names
@@ -65,7 +66,7 @@ def settings(view: View) -> list[str]:
 
 def filter_columns(view: View) -> list[str]:
     """Return the columns that a `TurnFilter` can name, among them the groups that charts draw."""
-    derived = ["history", "twin", "position", "mistake", "flag"]
+    derived = ["history", "twin", "has_twin", "position", "mistake", "flag"]
     return ["category", "turn", "run", "step", *derived, *further_columns(view.dataset.tables.turns)]
 
 
@@ -97,9 +98,7 @@ def in_order(view: View, matches: pd.DataFrame, order: str) -> pd.Index:
     """Return the rows of `matches` in one of ORDERS. Turns that lack the figure in question come last."""
     if order == BY_ID:
         return matches.index
-    figure = matches["score"]
-    if order == LARGEST_DROP:
-        figure = figure - _baselines(view.unfiltered).reindex(matches.index)
+    figure = _drops(view.unfiltered).reindex(matches.index) if order == LARGEST_DROP else matches["score"]
     return view.scale.merit(figure).sort_values(kind="stable").index
 
 
@@ -177,12 +176,16 @@ def other_answers(view: View, row: int) -> pd.DataFrame:
 
 
 @cached_query
-def _baselines(view: View) -> pd.Series:
-    """Return the score of each main turn's single twin, or of the first turn for a model with no twins."""
+def _drops(view: View) -> pd.Series:
+    """Return each main turn's difference from its single twin, or from turn 1 for a model with no twins.
+
+    As in the figure for degradation, a replay stands for its turn.
+    """
     turns = view.main_turns
     first = turns["score"].where(turns["turn"] == 1).groupby(turns[TRANSCRIPT_NUMBER]).transform("first")
     has_twins = turns["model"].isin(turns["model"][turns[SINGLE].notna()].unique())
-    return turns[SINGLE].where(has_twins, first.where(turns["turn"] > 1))
+    baselines = turns[SINGLE].where(has_twins, first.where(turns["turn"] > 1))
+    return (turns[PAIRED_SCORE] - turns[PAIRED_TWIN[SINGLE]]).fillna(turns["score"] - baselines)
 
 
 def _with_run_names(turns: pd.DataFrame) -> pd.DataFrame:
@@ -211,6 +214,8 @@ def _as_text(view: View, name: str, turns: pd.DataFrame) -> pd.Series:
             view.scale.passes(main[GOLD]) & main["has_own_history"] & ~view.scale.passes(main["best_replay"])
         )
         return recovers.reindex(turns.index).map({True: "gold passes"})
+    if name == "has_twin" and name not in view.dataset.tables.turns:
+        return main[PAIRED_TWIN[GOLD]].notna().reindex(turns.index).map({True: GOLD})
     return view.column(name, turns).astype("str").fillna(NO_VALUE)
 
 

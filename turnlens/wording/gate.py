@@ -11,8 +11,8 @@ from turnlens.wording import phrases
 from turnlens.wording.comparison import degradation_figures
 
 NO_DEGRADATION_SENTENCE = (
-    "Gate failed, too little data: degradation needs single twins for both models, or for neither with two "
-    "scored turns, in the same dialogues."
+    "Gate failed, too little data: degradation needs single twins for the candidate if the base has them, "
+    "and else two scored turns, in the same dialogues."
 )
 _REASONS = {
     GateOutcome.PASSED: "Gate passed{where}: the interval rules out {limit}",

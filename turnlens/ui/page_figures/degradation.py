@@ -8,6 +8,7 @@ from turnlens.charts import dots, figures, grids
 from turnlens.charts.figures import Figure
 from turnlens.queries import degradation
 from turnlens.queries.view import View, cached_query
+from turnlens.schema import GOLD
 
 
 @cached_query
@@ -42,7 +43,7 @@ def gold_delta_dots(view: View, against_gold: pd.DataFrame) -> Figure:
         rule=0,
         number_format="+.2f",
     )
-    return Figure(chart, against_gold)
+    return Figure(chart, against_gold.assign(has_twin=GOLD))
 
 
 def gold_recovery_dots(view: View, recovery: pd.DataFrame) -> Figure:
