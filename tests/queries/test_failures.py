@@ -137,3 +137,21 @@ def test_label_agreement_sets_labels_against_each_automatic_basis(jsonl):
         results.dataset.labels.save(key(results, name), cause)
     table = causes.label_agreement(view)[["basis", "agree", "n"]]
     assert table.to_numpy().tolist() == [["controlled", 1, 1], ["model", 0, 1], ["inferred", 2, 3]]
+
+
+def test_a_guessed_mistake_is_marked_beside_a_cause_that_is_no_guess(jsonl):
+    said = {
+        "model": "m",
+        "turn": 1,
+        "score": 2,
+        "response": "5",
+        "rationale": "The calculation is incorrect.",
+    }
+    labelled = {"error_type": "capability", "error_basis": "label", "error_mistake": "wrong_fact"}
+    path = jsonl([said | {"dialogue_id": "a"}, said | labelled | {"dialogue_id": "b"}])
+    table = turnlens.load(path, scale="0-10").failures(with_text=True)
+    assert table.columns[-1] == "mistake_basis"
+    assert table[["basis", "mistake_basis"]].to_numpy().tolist() == [
+        ["controlled", "inferred"],
+        ["label", "label"],
+    ]

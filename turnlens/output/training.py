@@ -11,6 +11,7 @@ import pandas as pd
 
 from turnlens.messages import ASSISTANT
 from turnlens.queries import causes
+from turnlens.queries.failure_list import MISTAKE_BASIS, mistake_bases
 from turnlens.queries.training_examples import Example, read_examples
 from turnlens.queries.view import View
 from turnlens.wording import phrases
@@ -46,7 +47,9 @@ def left_out_notes(outcomes: Counter[str]) -> list[str]:
 
 def _lines(view: View, turns: pd.DataFrame, form: str) -> Iterator[tuple[int, dict[str, Any] | str]]:
     """Yield each turn's row with its line, or with the reason why it has none."""
-    facts = turns[["score"]].join(causes.causes_of(view, turns)[["cause", "basis", "confidence", "mistake"]])
+    failed = causes.causes_of(view, turns)
+    facts = turns[["score"]].join(failed[["cause", "basis", "confidence", "mistake"]])
+    facts[MISTAKE_BASIS] = mistake_bases(failed)
     facts_of = facts.astype(object).where(facts.notna(), None).to_dict("index")
     for row, example in read_examples(view, turns, with_better_reply=form == DPO):
         if example is None:

@@ -236,9 +236,7 @@ def _read_causes(view: View, turns: pd.DataFrame) -> dict[int, Cause]:
             None if pd.isna(turn["origin_turn"]) else int(turn["origin_turn"]),
             turn["evidence"],
             turn["confidence"],
-            how_known=basis_phrase(
-                turn["cause"], turn["basis"], turn["confidence"], is_first_turn=not turn["is_later"]
-            ),
+            how_known=basis_phrase(turn),
             mistake=None if pd.isna(turn["mistake"]) else turn["mistake"],
             mistake_is_guess=pd.notna(turn[MISTAKE_CONFIDENCE]),
             flags=None if pd.isna(turn["flags"]) else turn["flags"],

@@ -11,7 +11,7 @@ import streamlit as st
 
 from turnlens.output import tables, training
 from turnlens.queries import reviews
-from turnlens.queries.failure_list import failure_table
+from turnlens.queries.failure_list import MISTAKE_BASIS, failure_table
 from turnlens.queries.view import View
 from turnlens.ui import show
 from turnlens.wording import phrases
@@ -40,6 +40,7 @@ def draw(view: View, count: int, listed: Callable[[], pd.DataFrame]) -> None:
         if said.index.isin(table.index).any():
             said = said[["note", "tags", "pinned"]].assign(tags=said["tags"].map(", ".join))
             table = table.join(said.rename(columns=reviews.EXPORTED_HEADERS))
+        table[MISTAKE_BASIS] = table.pop(MISTAKE_BASIS)  # The columns before it have fixed places.
         return tables.as_csv(table)
 
     def as_lines(form: str) -> bytes:

@@ -6,11 +6,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 
 from turnlens.analysis.causes.inference import LIKELY
+from turnlens.analysis.causes.inference.guesses import CAUSE_OF_RULE
 from turnlens.analysis.causes.inference.logistic import measured_accuracy
+from turnlens.analysis.causes.inference.records import CLUE
 from turnlens.analysis.causes.shares import is_guess
 from turnlens.schema import BY_MODEL, BY_PERSON
 from turnlens.wording import phrases
@@ -49,14 +53,17 @@ def cause_summary(failures: pd.DataFrame, unit: str = "turn") -> list[str]:
     return [" ".join(filter(None, sentences)) for sentences in (findings, notes)]
 
 
-def basis_phrase(cause: str, basis: str, confidence: float, *, is_first_turn: bool = False) -> str:
-    """Say in a few words how one turn's cause is known."""
-    if basis == "controlled" and is_first_turn and cause == "capability":
+def basis_phrase(failure: Mapping[str, Any]) -> str:
+    """Say in a few words how the cause in one row of `failures` is known."""
+    basis, confidence = failure["basis"], failure["confidence"]
+    if basis == "controlled" and not failure["is_later"] and failure["cause"] == "capability":
         return "a first turn"
     if basis != "inferred":
         return HOW_KNOWN[basis]
     if math.isnan(confidence):
         return "not known"
+    if failure[CLUE] in CAUSE_OF_RULE:  # A rule's confidence is set, and was not measured.
+        return "a guess by a plain rule"
     return f"{'a likely' if confidence >= LIKELY else 'an unsure'} guess ({confidence:.0%})"
 
 

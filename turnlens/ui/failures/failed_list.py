@@ -8,7 +8,7 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from turnlens.analysis.causes.inference.records import MISTAKE_CONFIDENCE
+from turnlens.analysis.causes.inference.records import CLUE, MISTAKE_CONFIDENCE
 from turnlens.queries import causes, mistakes, transcripts
 from turnlens.queries.exchanges import read_texts
 from turnlens.queries.view import View
@@ -85,16 +85,14 @@ def _choose(label: str, options: list[str]) -> list[str]:
 def _describe(view: View, shown: pd.DataFrame) -> pd.DataFrame:
     """Add the texts of one page of the list."""
     doubt = shown[MISTAKE_CONFIDENCE].notna().map({True: "?", False: ""})
-    known = shown[["cause", "basis", "confidence", "is_later"]].itertuples(index=False)
+    known = shown[["cause", "basis", "confidence", "is_later", CLUE]].to_dict("records")
     return causes.with_evidence(shown).assign(
         run=transcripts.run_names(shown),
         score=shown["score"].round(2),
         prompt=[
             excerpt(text, _PROMPT_CHARS) or None for text in read_texts(view, shown, ("prompt",))["prompt"]
         ],
-        how_known=[
-            basis_phrase(cause, basis, odds, is_first_turn=not later) for cause, basis, odds, later in known
-        ],
+        how_known=list(map(basis_phrase, known)),
         mistake=shown["mistake"].map(display_name, na_action="ignore").astype("str") + doubt,
         flags=shown["flags"].map(display_name, na_action="ignore"),
     )

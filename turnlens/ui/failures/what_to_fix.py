@@ -17,17 +17,19 @@ from turnlens.wording import phrases
 from turnlens.wording.causes import display_name, mistake_accuracy_note
 from turnlens.wording.evidence import excerpt
 
-_ROWS_THAT_FIT, _HEIGHT = 4, 232
+_ROWS_THAT_FIT, _HEIGHT = 5, 232
 _PROMPT_CHARS, _COMPLAINT_CHARS = 200, 200
 
 
 def draw(view: View, failed: pd.DataFrame) -> None:
     """Draw the ranking for the view's `causes.failed_turns`, and under it the flags."""
     ranked = mistakes.ranked_mistakes(view)
+    scrolls = len(ranked) > _ROWS_THAT_FIT
     with st.container(gap=None):
         st.subheader("What to fix", anchor=False)
-        st.caption(escape(_caption(view, failed)), help=escape(mistake_accuracy_note()))
-    height: int | Literal["content"] = _HEIGHT if len(ranked) > _ROWS_THAT_FIT else "content"
+        more = f" Scroll the list for all {len(ranked)} kinds." if scrolls else ""
+        st.caption(escape(_caption(view, failed) + more), help=escape(mistake_accuracy_note()))
+    height: int | Literal["content"] = _HEIGHT if scrolls else "content"
     with st.container(height=height, border=False, gap="xxsmall", key="mistakes"):
         for _, example in ranked.iterrows():
             _draw_mistake(view, example, len(failed))

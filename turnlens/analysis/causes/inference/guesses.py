@@ -30,7 +30,7 @@ _MIN_MISTAKE_PROBABILITY, _MIN_MISTAKE_PROBABILITY_IF_SHORT = 0.3, 0.65
 _COMPLAINTS = (cues.WRONG_CONTENT, cues.FAULT, cues.SHORTFALL)
 
 # Rules that follow from what the causes mean, in the order tried. The labels hold too few such cases to fit.
-_CAUSE_OF_RULE = {
+CAUSE_OF_RULE = {
     Clue.SAME_AS_REFERENCE: "judge_error",
     Clue.EMPTY_REPLY: "capability",
     Clue.BROKEN_RULE: "noncompliance",
@@ -78,7 +78,7 @@ def guess(failures: pd.DataFrame, models: Models | None = None) -> pd.DataFrame:
     clue = np.where(cause == "undetermined", unread, clue)
 
     by_rule = list(rules.values())
-    cause = np.select(by_rule, [_CAUSE_OF_RULE[rule] for rule in rules], cause)
+    cause = np.select(by_rule, [CAUSE_OF_RULE[rule] for rule in rules], cause)
     confidence = np.where(np.any(by_rule, axis=0), LIKELY, confidence)
     clue = np.select(by_rule, [rule.value for rule in rules], clue)
     # A twin outranks a guess: what passes alone does not fail on its own.
