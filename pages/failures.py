@@ -170,7 +170,7 @@ def draw_while_reading(view: View) -> None:
     sections: list[Callable[[], None]] = [partial(draw_failure_rates, view)]
     if guessing.has_causes_at_hand(view):
         failed = causes.failure_causes(view)
-        show.warnings(twins.replay_warnings(view))
+        show.warnings(twins.cause_warnings(view))
         draw_summary(view, failed)
         sections.insert(0, partial(draw_causes_by_model, view, failed))
     if not view.grades_whole_dialogues and len(causes.chance_of_failing(view)):
@@ -200,7 +200,7 @@ if failed.empty:
     show.stop("No turn fails in this selection. Set a stricter pass mark in the sidebar to see the weakest.")
 
 caveats.draw(view)
-show.warnings(twins.replay_warnings(view))
+show.warnings(twins.cause_warnings(view))
 draw_summary(view, failed)
 left, right = st.columns(2, gap="large")
 with left:

@@ -67,3 +67,10 @@ def test_a_pinned_turn_is_quoted_with_its_note_though_it_passed(path):
 def test_an_empty_reply_is_said_to_be_empty(jsonl):
     row = {"model": "m", "dialogue_id": 1, "turn": 1, "score": 2, "prompt": "Why?", "response": ""}
     assert "The reply is empty" in html_report(turnlens.load(jsonl([row])).dataset.views({}))
+
+
+def test_the_verdict_says_that_a_reviewer_changed_its_scores(path):
+    dataset = turnlens.load(path).dataset
+    dataset.reviews.update(review_key(dataset.views({})[0], 0), "kim", grade=1, scale_top=10)
+    body = html_report(dataset.views({}), ("old", "new"), "My conclusion.").partition("<body>")[2]
+    assert body.index("grade replaces the judges") < body.index("My conclusion.")

@@ -197,3 +197,14 @@ def test_a_grade_in_place_of_a_failed_call_is_disclosed(jsonl):
     review(results, grade=1)
     with pytest.warns(TurnlensWarning, match="replaces the judges' on 1 turn"):
         assert score(results) == 5
+
+
+def test_agreement_on_a_few_picked_turns_comes_with_both_caveats(jsonl):
+    results = turnlens.load(jsonl(rows()))
+    review(results, grade=1)
+    review(results, row=4, grade=9)
+    with pytest.warns(TurnlensWarning) as caught:
+        results.agreement()
+    said = " ".join(str(each.message) for each in caught)
+    assert "Where n is under 20" in said
+    assert "a reviewer picked" in said

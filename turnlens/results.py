@@ -144,12 +144,13 @@ class Results:
         `origin_turn` is where a propagated mistake began. Where dialogues were run several times, each
         failed run has a row, and `run` names it. After any `criterion` come `confidence`, the chance that a
         guessed cause is right; `mistake`, the kind of fault; and `flags`, such as looping. `with_text` adds
-        the `prompt`, `response` and `rationale`, without thoughts.
+        the `prompt`, `response` and `rationale`, without thoughts. Last is `mistake_basis`, which is
+        `inferred` where the mistake is a guess.
         """
         from turnlens.queries import causes, failure_list
 
         def of_view(view: View) -> pd.DataFrame:
-            _warn(twins.replay_warnings(view), view)
+            _warn(twins.cause_warnings(view), view)
             failed = causes.worst_first(view, causes.failed_turns(view))
             return failure_list.failure_table(view, failed, with_text=with_text)
 
@@ -172,7 +173,7 @@ class Results:
         groups = ("model", *_groups(by, ["category", "turn"]))
 
         def of_view(view: View) -> pd.DataFrame:
-            _warn(twins.replay_warnings(view), view)
+            _warn(twins.cause_warnings(view), view)
             if not corrected:
                 _warn(share_notes(failure_causes(view), by_turn="turn" in groups), view)
                 return cause_shares(view, groups)
@@ -249,13 +250,14 @@ class Results:
 
         `mode` says whether a row is on votes, or on passing and failing scores. `by` takes turn or category.
         """
-        from turnlens.queries.judges import agreement_table
+        from turnlens.queries.judges import agreement_table, agreement_warnings
         from turnlens.wording.judges import AGREEMENT_NEEDS
 
         groups = _groups(by, ["turn", "category"])
         table = _stack(self.dataset.views(filters), lambda view: agreement_table(view, groups))
         if table.empty:
             _warn([f"Agreement needs {AGREEMENT_NEEDS}."])
+        _warn(agreement_warnings(table))
         return table
 
     def bias(

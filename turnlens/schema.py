@@ -108,6 +108,7 @@ _declare("step", Kind.NAME, "The model's training step.")
 _declare("category", Kind.NAME, "The kind of task.")
 _declare("cluster", Kind.NAME, "A sampling unit larger than the dialogue.")
 _declare("scripted", Kind.FLAG, "The response is the benchmark's own, not the model's.")
+_declare("had_passages", Kind.FLAG, "The model was given retrieved passages, which the texts leave out.")
 _declare("twin_id", Kind.NAME, "Names a single twin, so that one that serves two dialogues counts once.")
 _declare("mirrors", Kind.NUMBER, "The multi turn that an ablation's turn pairs with, if its number differs.")
 REPEAT = _declare("_repeat", Kind.NUMBER, "The run's number, from 1; 0 in a dialogue that was run once.")
@@ -225,7 +226,17 @@ TURNS = TableSchema(
     "turns",
     (
         *TURN_KEY,
-        *("run", "step", "category", "cluster", "scripted", "twin_id", "mirrors", "separate_run"),
+        *(
+            "run",
+            "step",
+            "category",
+            "cluster",
+            "scripted",
+            "twin_id",
+            "mirrors",
+            "separate_run",
+            "had_passages",
+        ),
         *(SYSTEM_ADDRESS, PROMPT_ADDRESS, RESPONSE_ADDRESS, REFERENCE_ADDRESS),
         *(REASONING_ADDRESS, MESSAGES_ADDRESS, RESPONSE_DIGEST),
         *TWIN_COLUMNS,

@@ -183,6 +183,7 @@ class RowBuilder:
         reference: str | None = None,
         scripted: bool = False,
         separate_run: bool = False,
+        had_passages: bool = False,
         twin_id: Name | None = None,
         mirrors: int | None = None,
         twin_details: Mapping[str, object] | None = None,
@@ -231,10 +232,8 @@ class RowBuilder:
         if reasoning is not None:
             row[REASONING_ADDRESS] = store(reasoning)
         row |= self._texts.store_response(response, even_if_empty=keep_empty_response)
-        if scripted:
-            row["scripted"] = True
-        if separate_run:
-            row["separate_run"] = True
+        flags = {"scripted": scripted, "separate_run": separate_run, "had_passages": had_passages}
+        row |= {name: True for name, is_set in flags.items() if is_set}
         if mirrors is not None:
             row["mirrors"] = cells.to_turn(mirrors, "mirrors")
         for column, value in (twin_details or {}).items():

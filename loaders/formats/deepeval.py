@@ -138,6 +138,7 @@ class DeepEvalRun(Format):
             dialogue_id=name,
             opening=None if is_named else asked,
             reference=text_at(case, "expectedOutput") or text_at(case, "expectedOutcome"),
+            had_passages=any(step.get("retrievalContext") for step in [case, *_steps(case)]),
             **shared,
             **metadata_arguments(object_at(case, "additionalMetadata") | object_at(case, "metadata")),
         )

@@ -129,6 +129,7 @@ class InspectorRaget(Format):
                 *asked,
                 *_messages(evaluation.get("output", evaluation.get("model_response")), ASSISTANT),
             ],
+            had_passages=bool(task.get("contexts")),
             reference="\n\n".join(filter(None, references)),
             **metadata_arguments(self._filter_values(task)),
         )

@@ -254,6 +254,7 @@ class TurnlensTable(Format):
             reference=get("reference"),
             scripted=cells.to_flag(get("scripted"), "scripted"),
             separate_run=cells.to_flag(get("separate_run"), "separate_run"),
+            had_passages=cells.to_flag(get("had_passages"), "had_passages"),
             twin_id=get("twin_id"),
             mirrors=None if cells.is_missing(get("mirrors")) else get("mirrors"),
             twin_details={

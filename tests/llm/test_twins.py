@@ -6,6 +6,9 @@ import pytest
 import turnlens
 from tests.llm.servers import KEY, MODEL_KEY, refusal, rows_of
 from turnlens import TurnlensWarning
+from turnlens.queries import turn_search
+from turnlens.queries.reviews import review_key
+from turnlens.queries.twins import cause_warnings, models_lacking_twins
 
 # The first turn's score, and the settings in which the second turn passes.
 PLANTED = {
@@ -230,3 +233,46 @@ def test_an_mt_bench_folder_gets_paired_degradation(twins, data, output):
     results = turnlens.load([folder, output])
     assert results.degradation(model=model)[["kind", "n"]].to_numpy().tolist() == [["paired", 10]]
     assert results.scores().equals(turnlens.load(folder).scores())
+
+
+def test_twins_that_the_selected_judge_did_not_grade_are_named_and_not_asked_for(twins, planted, output):
+    twins(planted)
+    results = turnlens.load(output.parent)
+    with pytest.warns(TurnlensWarning, match="did not grade them. Select j too"):
+        results.causes(judge="original")
+    assert not models_lacking_twins(results.dataset.views({"judge": "original"})[0], for_causes=True)
+    assert not cause_warnings(results.dataset.views({"judge": ["original", "j"]})[0])
+
+
+def test_twins_made_without_the_passages_are_counted_and_warned_of(twins, jsonl, output, answer):
+    path = jsonl(dialogue("d", had_passages=True) + dialogue("e"))
+    assert "Asked without the retrieved passages that the recorded model was given: 1." in twins(path).stderr
+    with pytest.warns(TurnlensWarning, match="only if the server finds the passages itself"):
+        turnlens.load(output.parent).causes()
+    output.unlink()
+    assert "retrieved passages that the recorded model was given: 2." in answer(path).stderr
+
+
+def test_a_review_of_a_replayed_turn_is_said_not_to_move_the_paired_figure(twins, planted, output):
+    twins(planted)
+    results = turnlens.load(output.parent)
+    before, (view,) = results.degradation(), results.dataset.views({})
+    results.dataset.reviews.update(review_key(view, view.main_turns.index[1]), "kim", grade=8, scale_top=10)
+    with pytest.warns(TurnlensWarning, match="does not change the paired figure"):
+        assert results.degradation().equals(before)
+
+
+def test_the_largest_drops_are_those_of_the_replays(twins, planted, output):
+    twins(planted)
+    (view,) = turnlens.load(output.parent).dataset.views({})
+    rows = turn_search.in_order(view, view.main_turns, turn_search.LARGEST_DROP)
+    assert set(view.main_turns["dialogue_id"][rows[:2]]) == {"noncompliance", "propagation"}
+    assert view.main_turns["dialogue_id"][rows[2]] == "capability"
+    with_gold = turn_search.matching_turns(view, turn_search.TurnFilter("m", columns=(("has_twin", "gold"),)))
+    assert with_gold[["dialogue_id", "turn"]].to_numpy().tolist() == [["propagation", 2]]
+
+
+def test_twins_do_not_change_the_first_criterion(twins, jsonl, output):
+    path = jsonl(dialogue("d", criterion="accuracy") + dialogue("d", criterion="tone"))
+    assert twins(path, "--criterion", "tone").exit_code == 0
+    assert turnlens.load(output.parent).dataset.criteria("default") == ["accuracy", "tone"]

@@ -58,3 +58,11 @@ def test_an_old_conversation_is_a_list_of_cases(saved):
     ]
     run = {"testCases": [], "conversationalTestCases": [{"name": "talk", "turns": steps[::-1]}]}
     assert turnlens.load(saved(run)).failures()["turn"].tolist() == [2]
+
+
+def test_a_case_with_a_retrieval_context_had_passages(saved):
+    cases = deepeval_case("plain", 0, True), deepeval_case("rag", 0, True, retrievalContext=["A passage."])
+    assert turnlens.load(saved(deepeval_run(*cases))).dataset.tables.turns["had_passages"].tolist() == [
+        False,
+        True,
+    ]

@@ -83,6 +83,7 @@ def test_mt_rag(files_of):
     turns = results.dataset.tables.turns
     assert (turns["dialogue_id"].nunique(), set(turns["setting"])) == (expected["dialogues"], {"gold"})
     assert "ANSWERABLE" in set(turns["answerability"])
+    assert turns["had_passages"].sum() == 150 * len(expected["models"])
     assert "takes the median" in report(results, "info")
 
 

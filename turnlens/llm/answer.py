@@ -10,7 +10,14 @@ import pandas as pd
 from turnlens.llm.client import Server
 from turnlens.llm.output_file import OutputFile, Row, digest
 from turnlens.llm.runner import Caller, Job
-from turnlens.llm.task import MISSING_TEXT, NEEDS_A_TOOL, Task, answer_columns, question_columns
+from turnlens.llm.task import (
+    MISSING_TEXT,
+    NEEDS_A_TOOL,
+    WITHOUT_PASSAGES,
+    Task,
+    answer_columns,
+    question_columns,
+)
 from turnlens.queries.conversation import as_messages
 from turnlens.queries.dialogues import Dialogue, RecordedTurn, history_seen, read_dialogues
 from turnlens.queries.view import View
@@ -85,6 +92,7 @@ class Answering(Task):
             elif turn.needs_a_tool:
                 self.caller.remarks[NEEDS_A_TOOL] += 1
             elif (response := await self._answer(dialogue, history, turn)) is not None:
+                self.caller.remarks[WITHOUT_PASSAGES] += turn.had_passages
                 own_history.append(turn.answered_with(response))
                 continue
             if dialogue.setting not in (SINGLE, GOLD):

@@ -21,6 +21,7 @@ T = TypeVar("T")
 ANSWER, VERDICT, WORDING, CORRECT_ANSWER = "answer", "verdict", "standalone wording", "correct answer"
 MISSING_TEXT = "Skipped, since the files lack its text or that of an earlier turn"
 NEEDS_A_TOOL = "Skipped, since it needs a tool to answer"
+WITHOUT_PASSAGES = "Asked without the retrieved passages that the recorded model was given"
 
 _CUT_OFF = "Answers cut off by --max-tokens, and kept as they are"
 

@@ -13,7 +13,14 @@ from turnlens.llm.grading import NO_TEMPLATE, Judge
 from turnlens.llm.output_file import OutputFile, Row, digest
 from turnlens.llm.replies import Reply, Unreadable
 from turnlens.llm.runner import Caller, Job, together
-from turnlens.llm.task import CORRECT_ANSWER, WORDING, Task, answer_columns, question_columns
+from turnlens.llm.task import (
+    CORRECT_ANSWER,
+    WITHOUT_PASSAGES,
+    WORDING,
+    Task,
+    answer_columns,
+    question_columns,
+)
 from turnlens.llm.twin_plan import Target, TwinPlan
 from turnlens.queries.conversation import as_messages, system_prompt_at
 from turnlens.queries.dialogues import RecordedTurn
@@ -52,6 +59,7 @@ class Twinning(Task):
         for target in self._plan.targets:
             first = target.replays[0]
             if target.graders[0].question((first.history, first.turn)):
+                self.caller.remarks[WITHOUT_PASSAGES] += first.turn.had_passages
                 yield self._make_twins(target)
             else:
                 self.caller.remarks[NO_TEMPLATE] += 1

@@ -62,7 +62,7 @@ _LAST_HEADERS = [
     *("messages", "reasoning", "judge_reasoning"),
     *map(schema.header_of, schema.TWIN_COLUMNS),
     *reviews.EXPORTED_HEADERS.values(),
-    *("error_mistake", "separate_run"),
+    *("error_mistake", "separate_run", "had_passages"),
 ]
 
 
@@ -105,10 +105,8 @@ def _turn_rows(views: Sequence[View], only_turns: pd.Index | None) -> pd.DataFra
     turns = loaded[loaded.index.isin(pd.concat([view.turns[[]] for view in views]).index)]
     # Among only some of the turns, a dialogue's runs may share none, and would be read back as one.
     is_separate = turns["separate_run"] | ((turns[schema.REPEAT] > 0) & (only_turns is not None))
-    turns = turns.assign(
-        scripted=_true_or_missing(turns["scripted"]), separate_run=_true_or_missing(is_separate)
-    )
-    turns = _with_reviews(turns, views)
+    flags = turns[["scripted", "had_passages"]].assign(separate_run=is_separate)
+    turns = _with_reviews(turns.assign(**{name: _true_or_missing(flags[name]) for name in flags}), views)
     grades = pd.concat([_grade_rows(view) for view in views])
     graded = turns.drop(columns=grades.columns, errors="ignore").join(grades, how="inner")
     graded[RESPONSE_ADDRESS] = graded.pop(_GRADED_RESPONSE)

@@ -117,7 +117,8 @@ def html_report(
         files=views[0].dataset.files["file"].tolist(),
         date=f"{datetime.now(UTC):%Y-%m-%d}",
         judges_of=_judges,
-        replay_warnings=twins.replay_warnings,
+        reading_notes=scores.reading_notes,
+        cause_warnings=twins.cause_warnings,
         chart_spec=_chart_spec,
         cells=tables.cells,
         phrases=phrases,
@@ -218,8 +219,7 @@ def _score_sections(view: View, references: Sequence[str]) -> list[Section]:
 def _degradation_sections(view: View) -> list[Section]:
     """Return each kind of degradation, the reliability and the scores by turn, as far as there are any."""
     sections = []
-    # Those about replays stand above the findings.
-    shown_above = twins.replay_warnings(view)
+    shown_above = twins.cause_warnings(view)
     warnings = [each for each in twins.twin_warnings(view) if each not in shown_above]
     for kind in degradation.degradation_table(view)["kind"].unique():
         title, explanation = degradation.degradation_caption(view, kind)

@@ -21,7 +21,8 @@ COLUMN_TYPES = (
     dict.fromkeys(("turn", "origin_turn", "mirrors"), pa.int64())
     | dict.fromkeys(("score", "pass_mark"), pa.float64())
     | dict.fromkeys(
-        ("reference_guided", "scripted", "whole_dialogue", "lower_is_better", "separate_run"), pa.bool_()
+        ("reference_guided", "scripted", "whole_dialogue", "lower_is_better", "separate_run", "had_passages"),
+        pa.bool_(),
     )
 )
 """The type of each column that is not text."""

@@ -167,8 +167,11 @@ class Dataset:
             )
             if not named:
                 return [None]
-            grades = self.tables.grades
-            is_here = (self.tables.turns["benchmark"] == benchmark).to_numpy()[grades[TURN_ROW]]
+            # Making twins or reviewing must not change what a saved link opens on.
+            grades, turns = self.as_loaded.tables.grades, self.tables.turns
+            is_here = ((turns["benchmark"] == benchmark) & turns["twin_sample"].isna()).to_numpy()[
+                grades[TURN_ROW]
+            ]
             judges = grades[is_here].groupby("criterion", observed=True)["judge"].nunique()
             return [*sorted(named, key=lambda name: (name != OVERALL, -judges.get(name, 0)))]
 

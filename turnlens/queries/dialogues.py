@@ -44,6 +44,7 @@ class RecordedTurn:
     call_failed: bool = False
     """Whether the response is only a harness's mark of a failed call."""
     scripted: bool = False
+    had_passages: bool = False
     tool_loop: tuple[Message, ...] = ()
     standalone_prompt: str = ""
     gold_answer: str = ""
@@ -106,7 +107,9 @@ def read_dialogues(view: View, turns: pd.DataFrame) -> list[Dialogue]:
     rows = loaded[loaded[TRANSCRIPT_NUMBER].isin(turns[TRANSCRIPT_NUMBER])]
     texts = {field: view.dataset.texts.read(rows[column]) for field, column in _TEXT_FIELDS.items()}
     names = rows[_NAME_FIELDS].astype(object).where(rows[_NAME_FIELDS].notna(), None)
-    fields = names.assign(**texts, row=rows.index, number=rows["turn"], scripted=rows["scripted"])
+    fields = names.assign(**texts, row=rows.index, number=rows["turn"]).join(
+        rows[["scripted", "had_passages"]]
+    )
     is_fastchat = view.benchmark in view.dataset.tables.fastchat_benchmarks
     marks = failed_answers.FAILED_ANSWERS if is_fastchat else [failed_answers.API_FAILURE]
     fields["call_failed"] = [response.strip() in marks for response in texts["response"]]

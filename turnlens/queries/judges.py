@@ -10,7 +10,7 @@ from turnlens.analysis.overruling import is_by_reviewer
 from turnlens.analysis.ratings.votes import comparable_votes
 from turnlens.analysis.runs import average_runs
 from turnlens.analysis.scores import counted_grades, without_shared_twins
-from turnlens.queries.reviews import judges_alone
+from turnlens.queries.reviews import judges_alone, reviewers_among
 from turnlens.queries.scores import ready_to_pair
 from turnlens.queries.transcripts import run_names
 from turnlens.queries.view import TURN_IDENTITY, View, cached_query, names_present
@@ -25,10 +25,12 @@ from turnlens.schema import (
     TURN_ROW,
 )
 from turnlens.text import without_thoughts
+from turnlens.wording.judges import PICKED_TURNS_WARNING, few_items_warning
 
 Family = tuple[tuple[str, str], ...]  # Pairs of a judge and a model that it counts as its own.
 
 _DISAGREEMENTS_LISTED = 50
+_FEWEST_FOR_KAPPA = 20
 
 
 @cached_query
@@ -38,6 +40,17 @@ def agreement_table(view: View, by: tuple[str, ...] = ()) -> pd.DataFrame:
     if "turn" in by and view.grades_whole_dialogues:
         grades = grades.iloc[:0]
     return agreement.between_judges(comparable_votes(_with_implied_votes(view)), grades, by, view.scale)
+
+
+def agreement_warnings(table: pd.DataFrame) -> list[str]:
+    """Return what a reader of some rows of `agreement_table` must know."""
+    warnings = []
+    if (table["n"][table["kappa"].notna()] < _FEWEST_FOR_KAPPA).any():
+        warnings.append(few_items_warning(_FEWEST_FOR_KAPPA))
+    on_scores = table[table["mode"] == agreement.SCORES]
+    if reviewers_among({*on_scores["judge_a"], *on_scores["judge_b"]}):
+        warnings.append(PICKED_TURNS_WARNING)
+    return warnings
 
 
 @cached_query

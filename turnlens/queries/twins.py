@@ -5,7 +5,8 @@ from __future__ import annotations
 import pandas as pd
 
 from turnlens.analysis import degradation, twins
-from turnlens.analysis.scores import counted_grades
+from turnlens.analysis.scores import counted_grades, is_graded
+from turnlens.queries.reviews import overruled_turns
 from turnlens.queries.view import View, cached_query, names_present
 from turnlens.schema import FAILED_TURNS, GOLD, PROMPT_ADDRESS, REPLAY, SINGLE
 from turnlens.wording import twins as wording
@@ -32,7 +33,28 @@ def twin_warnings(view: View, against: str = SINGLE) -> list[str]:
     biased = view.twins[(view.twins["twin_sample"] == FAILED_TURNS) & (view.twins["setting"] == against)]
     if models := [name for name in names_present(biased["model"]) if name not in of_setting["model"].array]:
         warnings.append(wording.failed_only_note(models))
+    replayed = view.main_turns.index[view.main_turns[twins.PAIRED_TWIN[REPLAY]].notna()]
+    if against == SINGLE and overruled_turns(view).isin(replayed).any():
+        warnings.append(wording.REVIEWED_REPLAY_WARNING)
+    return [*warnings, *cause_warnings(view)]
+
+
+@cached_query
+def cause_warnings(view: View) -> list[str]:
+    """Return what puts every figure from the twins in doubt, or keeps the twins out of it."""
+    warnings = []
+    if view.selection.judges:
+        passed_over = view.twins[~is_graded(view.turns)[view.twins.index]]
+        if judges := names_present(view.reselect(judges=()).grades_of(passed_over)["judge"]):
+            warnings.append(wording.unselected_judges_warning(judges))
+    if view.twins["twin_sample"].notna().any() and has_passages(view):
+        warnings.append(wording.PASSAGES_NOTE)
     return [*warnings, *replay_warnings(view)]
+
+
+def has_passages(view: View) -> bool:
+    """Return whether any of the main turns was answered with retrieved passages."""
+    return bool(view.column("had_passages", view.main_turns).any())
 
 
 @cached_query
@@ -47,7 +69,7 @@ def replay_warnings(view: View) -> list[str]:
     is_clear = is_large & (is_certain | (shifts["low"] > 0) | (shifts["high"] < 0))
     # Replays of failures alone are bound to score higher, so only a large share of passes says anything.
     rates = twins.unstable_rates(view.main_turns, view.scale)
-    rates = rates[~rates["model"].isin(shifts["model"]) & (rates["low"] > _MOST_FAILURES)]
+    rates = rates[~rates["model"].isin(shifts["model"][is_clear]) & (rates["low"] > _MOST_FAILURES)]
     return [
         *(wording.replay_shift_warning(row) for _, row in shifts[is_clear].iterrows()),
         *(wording.replays_pass_warning(row) for _, row in rates.iterrows()),
@@ -65,8 +87,9 @@ def models_lacking_twins(view: View, *, for_causes: bool) -> list[str]:
     if view.grades_whole_dialogues:
         return []
     later = view.main_turns[view.main_turns["turn"] > 1]
-    has_twin = later[SINGLE if for_causes else twins.PAIRED_TWIN[SINGLE]].notna()
     is_wanted = later["failed"] if for_causes else later["score"].notna()
     wanted = later[is_wanted & view.column(PROMPT_ADDRESS, later).notna()]
+    by_any_judge = view.reselect(judges=()).main_turns.loc[later.index]
+    has_twin = by_any_judge[SINGLE if for_causes else twins.PAIRED_TWIN[SINGLE]].notna()
     covered = names_present(later["model"][has_twin])
     return [model for model in names_present(wanted["model"]) if model not in covered]

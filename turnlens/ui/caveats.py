@@ -16,7 +16,7 @@ from turnlens.settings import Settings
 from turnlens.ui import session, show
 from turnlens.wording.commands import judge_command, next_step, twins_command
 from turnlens.wording.scores import ungraded_note
-from turnlens.wording.twins import missing_twins_note
+from turnlens.wording.twins import PASSAGES_NOTE, missing_twins_note
 
 
 def draw(view: View) -> None:
@@ -43,6 +43,8 @@ def draw_missing_twins(view: View, *, for_causes: bool) -> bool:
             filters["criterion"] = view.criterion
         command = partial(twins_command, filters=filters, failed_only=for_causes)
         offer_command(missing_twins_note(models, for_causes=for_causes), command)
+        if twins.has_passages(view):
+            show.note(PASSAGES_NOTE)
     return bool(models)
 
 

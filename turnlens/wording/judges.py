@@ -83,3 +83,14 @@ def drift_warnings(periods: pd.DataFrame) -> list[str]:
             f"in the period from {shift.period}."
         )
     return warnings
+
+
+PICKED_TURNS_WARNING = (
+    "On turns that a reviewer picked because they looked wrong, agreement with the judge is too low to stand "
+    "for the rest. The random queue gives a fair sample."
+)
+
+
+def few_items_warning(fewest: int) -> str:
+    """Say that some kappas rest on too few items to be read."""
+    return f"Where n is under {fewest}, a few more items could change kappa and its reading."

@@ -21,6 +21,20 @@ GOLD_SUBSET_NOTE = (
     "turnlens twins makes a gold twin only after a turn that did not pass, so the figure against gold is "
     "for those turns, and not for all."
 )
+REVIEWED_REPLAY_WARNING = (
+    "A reviewer's grade of a turn that was replayed does not change the paired figure, which rests on the "
+    "replay."
+)
+PASSAGES_NOTE = (
+    "These turns were answered with retrieved passages, which turnlens twins does not send. Their twins show "
+    "causes and degradation only if the server finds the passages itself."
+)
+
+
+def unselected_judges_warning(judges: Sequence[str]) -> str:
+    """Say that the twins are left out, since the selection lacks the judges that graded them."""
+    names = phrases.listing(judges)
+    return f"Twins are left out, since the selected judges did not grade them. Select {names} too."
 
 
 def judge_mismatch_warnings(counts: JudgeMismatch, setting: str) -> list[str]:

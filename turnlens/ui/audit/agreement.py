@@ -8,7 +8,13 @@ import streamlit as st
 from turnlens.analysis.judges.agreement import SCORES, VOTES
 from turnlens.charts import grids
 from turnlens.charts.figures import Figure
-from turnlens.queries.judges import agreement_table, disagreements, has_implied_votes, votes_on
+from turnlens.queries.judges import (
+    agreement_table,
+    agreement_warnings,
+    disagreements,
+    has_implied_votes,
+    votes_on,
+)
 from turnlens.queries.view import View
 from turnlens.ui import bound_widgets, links, show, url, vote_reader
 from turnlens.ui.audit.columns import AGREEMENT_COLUMNS, format_agreement
@@ -51,6 +57,7 @@ def draw(view: View) -> None:
         "Agreement",
         f"Kappa {subject}. Under 0.6 is unreliable, up to 0.8 moderate, above that strong.{alpha_note}",
     )
+    show.warnings(agreement_warnings(table))
     if mode == VOTES and has_implied_votes(view):
         show.note(IMPLIED_VOTES_NOTE)
     if not by and table["kappa"].notna().any():
