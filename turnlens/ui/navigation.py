@@ -5,7 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from turnlens.errors import TurnlensError
-from turnlens.ui import links, memory, session, sidebar, state, url, warm_up
+from turnlens.ui import links, memory, preloading, session, sidebar, state, url, warm_up
 from turnlens.ui.markup import escape
 
 HERE = Path(__file__).parent
@@ -15,6 +15,7 @@ st.set_page_config(page_icon=str(HERE / "icon.svg"), layout="wide", initial_side
 st.logo(str(HERE / "logo.svg"), icon_image=str(HERE / "icon.svg"), size="large")
 st.html(HERE / "style.css")
 url.keep_history()
+preloading.start()
 sections: dict[str, list[st.Page]] = {"": [], "More": []}
 for name in links.PAGES:
     entry = st.Page(links.script(name), title=name.capitalize(), url_path=name, default=name == "overview")
