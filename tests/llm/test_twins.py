@@ -238,7 +238,7 @@ def test_an_mt_bench_folder_gets_paired_degradation(twins, data, output):
 def test_twins_that_the_selected_judge_did_not_grade_are_named_and_not_asked_for(twins, planted, output):
     twins(planted)
     results = turnlens.load(output.parent)
-    with pytest.warns(TurnlensWarning, match="did not grade them. Select j too"):
+    with pytest.warns(TurnlensWarning, match="their judge is not selected: j"):
         results.causes(judge="original")
     assert not models_lacking_twins(results.dataset.views({"judge": "original"})[0], for_causes=True)
     assert not cause_warnings(results.dataset.views({"judge": ["original", "j"]})[0])

@@ -33,8 +33,7 @@ PASSAGES_NOTE = (
 
 def unselected_judges_warning(judges: Sequence[str]) -> str:
     """Say that the twins are left out, since the selection lacks the judges that graded them."""
-    names = phrases.listing(judges)
-    return f"Twins are left out, since the selected judges did not grade them. Select {names} too."
+    return f"Twins are left out, since their judge is not selected: {phrases.listing(judges)}."
 
 
 def judge_mismatch_warnings(counts: JudgeMismatch, setting: str) -> list[str]:
