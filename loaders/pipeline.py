@@ -154,6 +154,7 @@ def _cached_tables(
         progress(_READING_SHARE, "Joining the files")
         joined = files.store.build(name, version, partial(_join, listing, entries, options))
         files.store.prune()
+        pa.default_memory_pool().release_unused()
     return (
         entries,
         joined,
@@ -196,6 +197,7 @@ def _gather(entries: Sequence[Entry]) -> dict[str, RowsByKind]:
     rows: dict[str, RowsByKind] = defaultdict(dict)
     for (format_name, kind), table in gather_rows(entries).items():
         rows[format_name][kind] = _to_pandas(table)
+    pa.default_memory_pool().release_unused()  # NumPy, which joins them, cannot use what Arrow has freed.
     return rows
 
 
