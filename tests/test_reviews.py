@@ -208,3 +208,32 @@ def test_agreement_on_a_few_picked_turns_comes_with_both_caveats(jsonl):
     said = " ".join(str(each.message) for each in caught)
     assert "Where n is under 20" in said
     assert "a reviewer picked" in said
+
+
+def test_a_review_that_could_be_of_two_steps_applies_to_neither_and_is_shown(jsonl, tmp_path):
+    before = turnlens.load(jsonl([row | {"step": 500} for row in rows(score=2)[:3]], "500.jsonl"))
+    review(before, grade=10)
+    before.dataset.labels.save(labels.label_key(view_of(before), 0, "label"), "judge_error")
+    jsonl([row | {"step": 1000} for row in rows(score=2)[:3]], "1000.jsonl")
+    after = turnlens.load(tmp_path)
+    assert after.failures()["basis"].tolist() == ["controlled", "controlled"]
+    assert list(reviews.outdated_reviews(view_of(after)).index) == [0, 3]
+    review(after, row=3, grade=4)
+    labels.clear_label(view_of(after), 3, "label")
+    assert list(after.scores()["score"].round(2)) == [5.33, 6]
+    assert score(before) == 8
+    assert len(before.dataset.labels.read("default", "label")) == 1
+
+
+def test_a_review_stays_with_the_open_model_of_its_name(jsonl):
+    results = turnlens.load(jsonl([row | {"step": step} for step in (None, 1, 2) for row in rows()[:3]]))
+    review(results, grade=1)
+    assert results.scores()[["model", "score"]].to_numpy().tolist() == [["a", 5], ["a@1", 8], ["a@2", 8]]
+
+
+def test_a_label_of_a_turn_with_no_text_passes_to_no_other_run(jsonl, tmp_path):
+    row = {"model": "a", "dialogue_id": "d0", "turn": 1, "score": 2, "criterion": "tone"}
+    before = turnlens.load(jsonl([row | {"run": 1}], "1.jsonl"), scale="0-10")
+    before.dataset.labels.save(labels.label_key(view_of(before), 0, "label"), "judge_error")
+    jsonl([row | {"run": 2}], "2.jsonl")
+    assert turnlens.load(tmp_path, scale="0-10").failures().query("run == '2'")["basis"].item() != "label"

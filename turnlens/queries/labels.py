@@ -5,7 +5,7 @@ from __future__ import annotations
 import pandas as pd
 
 from turnlens.queries.reviewed_tables import criterion_in_key, runs_in_key
-from turnlens.queries.saved_places import IS_OTHER_NAME, PLACE, places_named, places_of
+from turnlens.queries.saved_places import IS_AMBIGUOUS, PLACE, places_named, places_of
 from turnlens.queries.view import View, cached_cause_query, cached_turn_query
 from turnlens.schema import ERROR_NOTE_ADDRESS, OVERALL, TURN_ROW
 from turnlens.storage.labels import LabelKey, response_key
@@ -54,14 +54,16 @@ def _labels_in_files(view: View, turns: pd.DataFrame, basis: str) -> pd.DataFram
 def _saved_labels(view: View, turns: pd.DataFrame, basis: str) -> pd.DataFrame:
     """Return the saved labels of the turns. Where a turn has two, the more specific comes first."""
     saved = view.dataset.labels.read(view.dataset.tables.saved_name(view.benchmark), basis)
-    places = places_named(turns[PLACE].assign(step=view.column("step", turns)), saved)
-    found = _possible_keys(view, places).reset_index(names=TURN_ROW).merge(saved, on=[*PLACE, "response"])
+    places = places_named(view.dataset, saved)
+    keys = _possible_keys(view, places[places.index.isin(turns.index)])
+    found = keys.reset_index(names=TURN_ROW).merge(saved, on=[*PLACE, "response"])
     return found.set_index(TURN_ROW)[_LABEL_COLUMNS]
 
 
 @cached_turn_query
 def _keys(view: View, row: int, basis: str) -> list[LabelKey]:
-    keys = _possible_keys(view, places_of(view.dataset.tables.turns.loc[[row]])).drop_duplicates()
+    places = places_named(view.dataset, places_of(view.dataset, pd.Index([row])))
+    keys = _possible_keys(view, places.loc[[row]]).drop_duplicates()
     benchmark = view.dataset.tables.saved_name(view.benchmark)
     return [LabelKey(benchmark, **key, basis=basis) for key in keys.to_dict("records")]
 
@@ -69,23 +71,20 @@ def _keys(view: View, row: int, basis: str) -> list[LabelKey]:
 def _possible_keys(view: View, places: pd.DataFrame) -> pd.DataFrame:
     """Return the PLACE and `response` of each key that a label of these turns can have, the best first.
 
-    A key names the run only if its dialogue had several when it was saved, so it is sought with and without.
-    Under a model's other name, only a response that is known to be the same is sought.
+    `places` comes from `places_named`. A key names the run only if its dialogue had several when it was
+    saved, so it is sought with the run and, where a response tells the runs apart, without.
     """
-    places = places.assign(digest=pd.array(view.dataset.saved_digests(places.index), "str"))
-    places = places[~places[IS_OTHER_NAME] | (places["digest"] != "")]
+    places = places[~places[IS_AMBIGUOUS]]
     turns, criterion = view.dataset.tables.turns.loc[places.index], criterion_in_key(view.criterion)
-    no_runs = [""] * len(turns)
+    runs = turns["run"].astype("str").fillna("")
     variants = [
-        (runs, criterion) for runs in (runs_in_key(turns), turns["run"].astype("str").fillna(""), no_runs)
+        (each, criterion) for each in (runs_in_key(turns), runs, runs.where(places["digest"] == "", ""))
     ]
     if _takes_plain_labels(view):
-        variants.append((no_runs, ""))
+        variants.append(([""] * len(turns), ""))
     keys = []
-    for runs, named in variants:
-        responses = [
-            response_key(digest, run, named) for digest, run in zip(places["digest"], runs, strict=True)
-        ]
+    for names, named in variants:
+        responses = [response_key(*pair, named) for pair in zip(places["digest"], names, strict=True)]
         keys.append(places[PLACE].assign(response=pd.array(responses, "str")))
     return pd.concat(keys)
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from turnlens import schema
-from turnlens.queries.saved_places import IS_OTHER_NAME, PLACE, places_named
+from turnlens.queries.saved_places import IS_AMBIGUOUS, LACKS_STEP, PLACE, places_named
 from turnlens.scale import SCALE_WITHOUT_GRADES
 from turnlens.schema import OVERALL, PROMPT_ADDRESS, RESPONSE_ADDRESS, REVIEWER_PREFIX, TURN_ROW, Tables
 from turnlens.storage.reviews import SIDE_FIELDS, ReviewKey
@@ -30,7 +30,7 @@ class SavedReviews:
     reviews: pd.DataFrame
     """The rows of `ReviewStore.read` that apply, with TURN_ROW. A grade on another scale is NaN."""
     outdated: pd.DataFrame
-    """Those that name a loaded turn but another prompt, response or scale, with that turn's TURN_ROW."""
+    """Those that name a loaded turn but may be of another prompt, response, scale or step, with TURN_ROW."""
     votes: pd.DataFrame
     """The rows of `ReviewStore.read_votes` that apply, with the two turns as `row_a` and `row_b`."""
 
@@ -111,10 +111,10 @@ def _read(dataset: Dataset) -> SavedReviews:
 def _locate(dataset: Dataset, saved: pd.DataFrame) -> pd.DataFrame:
     """Return a row of `saved` for each loaded turn that it names, with TURN_ROW and whether it `applies`.
 
-    It applies if the response is the same, and the prompt too where both are known. Under a model's other
-    name, only a response that is known to be the same is found. Its former index is kept as `position`.
+    It applies if the response is the same, and the prompt too where both are known. One that could be of
+    several steps applies to none. Its former index is kept as `position`.
     """
-    named = places_named(dataset.tables.turns[[*PLACE, "step"]], saved)
+    named = places_named(dataset, saved)
     keys = turn_keys(dataset, named.index.unique()).drop(columns=PLACE)
     loaded = named.join(keys).reset_index(names=TURN_ROW)
     found = saved.reset_index(names="position").merge(loaded, on=_TURN_KEY, suffixes=("", "_now"))
@@ -123,7 +123,8 @@ def _locate(dataset: Dataset, saved: pd.DataFrame) -> pd.DataFrame:
         return (found[name] == found[f"{name}_now"]) | (found[name] == "") | (found[f"{name}_now"] == "")
 
     found["applies"] = (found["response"] == found["response_now"]) & agrees_where_known("prompt")
-    found = found[~found[IS_OTHER_NAME] | (found["applies"] & (found["response"] != ""))]
+    found = found[found["applies"] | ~found[LACKS_STEP]]  # The others are of another step.
+    found["applies"] &= ~found[IS_AMBIGUOUS]
     if len(several := dataset.tables.fastchat_benchmarks) > 1:
         # These share one name in the file, so a review with another prompt is of another benchmark.
         found = found[

@@ -182,7 +182,9 @@ def _draw_other_reviews(review: TurnReview) -> None:
     for old in outdated[outdated.index == review.row].itertuples():
         parts = [not math.isnan(old.grade) and f"grade {phrases.score(old.grade)}", old.note]
         said = "".join(f" · {part}" for part in parts if part)
-        show.note(f"Not applied, since the prompt, response or scale has changed: {old.reviewer}{said}")
+        show.note(
+            f"Not applied, since it may be of another prompt, response, scale or step: {old.reviewer}{said}"
+        )
 
 
 def _save(change: Callable[..., None], *args: object, redraws: bool = False) -> None:
