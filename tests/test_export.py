@@ -171,6 +171,12 @@ def test_each_grade_keeps_its_own_value_of_a_column(jsonl, tmp_path):
     assert [(row["maker"], row["raw"]) for row in written] == [(row["maker"], row["raw"]) for row in rows[:3]]
 
 
+def test_a_short_value_of_one_grade_does_not_give_way_to_a_long_one_of_another(jsonl, tmp_path):
+    rows = [turn(judge="a", raw="short"), turn(judge="b", raw="b" * 600)]
+    path = exported(turnlens.load(jsonl(rows)), tmp_path / "export.jsonl")
+    assert [json.loads(line)["raw"] for line in path.read_text().splitlines()] == ["short", "b" * 600]
+
+
 def test_filters_apply(jsonl, tmp_path, run):
     run("export", jsonl([turn(), turn(model="x", score=1)]), "--model", "x", "-o", tmp_path / "x.csv")
     again = turnlens.load(tmp_path / "x.csv")

@@ -240,6 +240,8 @@ class TurnlensTable(Format):
         if len(earlier) + 1 == number:
             for position, turn_messages in enumerate(earlier, 1):
                 self.builder.add_turn(**shared, turn=position, messages=turn_messages)
+        if "error_mistake" in record and cells.is_missing(get("error_type")):  # It is the user's own.
+            further["error_mistake"] = get("error_mistake")
         self._has_response = self._has_response or bool(messages) or not cells.is_missing(get("response"))
         return self.builder.add_turn(
             **shared,
@@ -253,8 +255,8 @@ class TurnlensTable(Format):
             messages=messages,
             reference=get("reference"),
             scripted=cells.to_flag(get("scripted"), "scripted"),
-            separate_run=cells.to_flag(get("separate_run"), "separate_run"),
-            had_passages=cells.to_flag(get("had_passages"), "had_passages"),
+            separate_run=_take_flag(record, "separate_run", further),
+            had_passages=_take_flag(record, "had_passages", further),
             twin_id=get("twin_id"),
             mirrors=None if cells.is_missing(get("mirrors")) else get("mirrors"),
             twin_details={
@@ -332,6 +334,15 @@ def _printed_scale(value: object) -> str | None:
 
 def _names_a_turn(record: Record) -> bool:
     return "turn" in record or "whole_dialogue" in record
+
+
+def _take_flag(record: Record, header: str, further: Record) -> bool:
+    """Return a flag that Turnlens writes. Any other value shows the column to be the user's own."""
+    try:
+        return cells.to_flag(record.get(header), header)
+    except BadRecord:
+        further[header] = record[header]
+        return False
 
 
 def _take_reasoning(record: Record, further: Record) -> str | None:

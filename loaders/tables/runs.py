@@ -60,7 +60,7 @@ def _is_repeated(rows: pd.DataFrame, dialogue: pd.Series, run_code: pd.Series) -
     share = (
         shows_runs.astype(float).where(is_counted).groupby(rows["benchmark"], observed=True).transform("mean")
     )
-    is_stated = rows["separate_run"].groupby(dialogue).transform("any")
+    is_stated = (rows["separate_run"] & rows["run"].notna()).groupby(dialogue).transform("any")
     return shares_a_turn | is_stated | (has_several & (share > 0.5))
 
 

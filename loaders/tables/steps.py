@@ -21,11 +21,16 @@ def with_a_model_for_each_step(rows: pd.DataFrame, report: LoadReport) -> pd.Dat
     stepped = stepped[_count_steps(stepped, ["model"]) > 1]
     if stepped.empty:
         return rows
-    # `run` may name a sample of the dialogue, or else be a seed that changes with each call.
-    if _counts_actions(stepped, _DIALOGUE) or _counts_actions(stepped, [*_DIALOGUE, "run"]):
-        report.add_once(
-            INFO, "The step changes inside dialogues, so it is not read as a training step.", stepped
-        )
+    # `run` may be a seed that changes with each call. Within runs, one model says nothing of another.
+    if _counts_actions(stepped, _DIALOGUE):
+        is_action = pd.Series(True, stepped.index)
+    else:
+        with_runs = stepped[stepped["run"].notna()].groupby("model", observed=True)
+        agents = [model for model, own in with_runs if _counts_actions(own, [*_DIALOGUE, "run"])]
+        is_action = stepped["model"].isin(agents)
+    message = "The step changes inside dialogues, so it is not read as a training step."
+    report.add_once(INFO, message, stepped[is_action])
+    if (stepped := stepped[~is_action]).empty:
         return rows
     names = stepped["model"].astype("str") + STEP_MARK + stepped["step"].astype("str")
     report.add_once(INFO, f"Each step is a model of its own, such as {names.iloc[0]}.", stepped)

@@ -34,6 +34,7 @@ GRADE_KEY = ["criterion", "judge", "reference_guided"]
 OF_THE_RESPONSE = [RESPONSE_ADDRESS, RESPONSE_DIGEST, REASONING_ADDRESS, MESSAGES_ADDRESS]
 
 _TRANSCRIPT_KEY = [name for name in schema.TURN_KEY if name != "turn"]
+_TRUE_IF_ANY = ("had_passages", "separate_run")  # A later judge's rows do not repeat these.
 _CONTEXT, _REPLACED_GRADE, _CURRENT_GRADE = range(3)  # What a row holds. A higher one outranks a lower.
 
 
@@ -139,6 +140,9 @@ def _merge_rows(rows: pd.DataFrame, order: NDArray[np.int64], standing: NDArray[
     for name in rows.columns:
         if name in schema.COLUMNS and name not in (*schema.TURNS.columns, *SOURCE):
             continue
+        if name in _TRUE_IF_ANY:
+            columns[name] = np.bincount(rows[TURN_ROW], rows[name], count) > 0
+            continue
         is_usable = rows[RESPONSE_ADDRESS if name == RESPONSE_DIGEST else name].notna().to_numpy()
         if name in OF_THE_RESPONSE:  # What a replaced grade saw does not carry over to its re-run.
             is_usable = is_usable & (standing != _REPLACED_GRADE)
@@ -152,20 +156,25 @@ def _merge_rows(rows: pd.DataFrame, order: NDArray[np.int64], standing: NDArray[
 def _with_columns_that_differ(
     grades: pd.DataFrame, rows: pd.DataFrame, turns: pd.DataFrame, report: LoadReport
 ) -> pd.DataFrame:
-    """Add the user's columns in which the grades of one turn differ, such as a judge's maker."""
+    """Add the user's columns in which the grades of one turn differ, such as a judge's maker.
+
+    A grade with no value takes its turn's, unless the other grades of that turn differ.
+    """
     current = grades.loc[grades["current"], [TURN_ROW, *SOURCE]]
     current = current[current[TURN_ROW].duplicated(keep=False)]
-    for name in turns.columns.difference(list(schema.COLUMNS)):
-        differs = rows[name][current.index].groupby(current[TURN_ROW]).transform("nunique") > 1
-        if not differs.any():
+    for header in sorted({schema.header_of(name) for name in turns if name not in schema.COLUMNS}):
+        names = [name for name in (header, schema.address_column(header)) if name in turns]  # Short, or long.
+        given = rows.loc[current.index, [TURN_ROW, *names]].dropna(subset=names, how="all").drop_duplicates()
+        differing = given[TURN_ROW][given[TURN_ROW].duplicated()]
+        if differing.empty:
             continue
-        own = rows[name][grades.index]
-        is_given = own.notna().groupby(grades[TURN_ROW]).transform("any")
-        grades = grades.assign(**{name: own.where(is_given, turns[name].array.take(grades[TURN_ROW]))})
-        if schema.is_plain(name):
-            report.add(
-                INFO, f"The grades of this turn differ in {name}, so each keeps its own.", current[differs]
-            )
+        own = rows.loc[grades.index, names]
+        is_own = own.notna().any(axis=1) | grades[TURN_ROW].isin(differing)
+        for name in names:
+            grades[name] = own[name].where(is_own, turns[name].array.take(grades[TURN_ROW]))
+        if header in names:
+            message = f"The grades of this turn differ in {header}, so each keeps its own."
+            report.add(INFO, message, current[current[TURN_ROW].isin(differing)])
     return grades
 
 

@@ -44,6 +44,11 @@ def test_a_judge_that_scored_one_model_alone_is_named(run, jsonl, strictly_judge
     assert ("Some grades by strict are left out" in result.stderr) == (len(strictly_judged) == 1)
 
 
+def test_a_failed_call_by_one_method_does_not_count_beside_a_score_by_the_other(run, jsonl):
+    rows = grades("base", 20, reference_guided=True) + grades("cand", 20, reference_guided=True)
+    assert run("compare", jsonl(rows + grades("cand", 5, score=-1)), *GATE).exit_code == 0
+
+
 def test_a_benchmark_that_the_candidate_lacks_fails_the_gate(run, jsonl):
     path = jsonl(grades("base", 20) + grades("cand", 20) + grades("base", 5, benchmark="hard"))
     result = run("compare", path, *GATE)

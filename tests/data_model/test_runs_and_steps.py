@@ -118,7 +118,8 @@ def test_runs_may_take_different_counts_of_actions(jsonl):
 
 def test_checkpoints_may_each_name_a_run_of_their_own(jsonl):
     rows = [turn(number=number, run=f"job-{step}", step=step) for step in (5, 10) for number in (1, 2)]
-    assert list(turnlens.load(jsonl(rows)).scores()["model"]) == ["m@5", "m@10"]
+    rows += [turn(number=number, model="agent", run=1, step=number) for number in (1, 2)]
+    assert list(turnlens.load(jsonl(rows)).scores()["model"]) == ["agent", "m@5", "m@10"]
 
 
 def test_a_step_that_counts_actions_makes_no_models(jsonl):

@@ -146,3 +146,21 @@ def test_models_graded_only_in_other_settings_are_named(jsonl):
     rows = [turn(model=model, setting=name) for model, name in (("a", "multi"), ("b", "chat"), ("c", "gold"))]
     with pytest.warns(turnlens.TurnlensWarning, match="is in the setting multi: b and c"):
         assert list(turnlens.load(jsonl(rows)).scores()["model"]) == ["a"]
+
+
+def test_a_grade_with_no_value_follows_its_turn_whatever_other_turns_do(jsonl):
+    rows = [turn(score=9, judge="a", topic="math"), turn(score=1, judge="b")]
+    rows += [turn("d2", judge="a", topic="code"), turn("d2", judge="b", topic="Code")]
+    table = turnlens.load(jsonl(rows)).scores(by="topic").set_index("topic")
+    assert table["score"].to_dict() == {"Code": 8, "code": 8, "math": 5}
+
+
+def test_a_flag_outlasts_a_later_judge_and_other_values_are_the_users_own(jsonl):
+    rows = [
+        turn(judge="a", had_passages=True),
+        turn(judge="b"),
+        turn("d2", had_passages=3, error_mistake="typo"),
+    ]
+    turns = turnlens.load(jsonl(rows)).dataset.tables.turns
+    assert turns["had_passages"].tolist() == [True, False]
+    assert turns.loc[1, ["had_passages_column", "error_mistake_column"]].tolist() == ["3", "typo"]

@@ -11,7 +11,7 @@ import pandas as pd
 from turnlens.analysis import scores
 from turnlens.analysis.comparison import MIN_UNANIMOUS_UNITS
 from turnlens.scale import TIE_TOLERANCE, Scale
-from turnlens.schema import SAMPLING_UNIT
+from turnlens.schema import SAMPLING_UNIT, TURN_ROW
 
 
 class GateOutcome(Enum):
@@ -52,8 +52,11 @@ def failed_calls(grades: pd.DataFrame, base: str) -> tuple[int, int]:
     """
     is_base = grades["model"] == base
     scored_for_base = grades.loc[is_base & grades["score"].notna(), ["question", "judge"]].drop_duplicates()
-    calls = grades[~is_base].merge(scored_for_base)
-    return int(calls["score"].isna().sum()), len(calls)
+    # One method's score makes up for the same judge's failed call by the other.
+    calls = (
+        grades[~is_base].merge(scored_for_base).groupby([TURN_ROW, "judge"], observed=True)["score"].count()
+    )
+    return int((calls == 0).sum()), len(calls)
 
 
 def gate(difference: pd.Series, max_drop: float, scale: Scale) -> GateOutcome:

@@ -158,9 +158,15 @@ class View:
         return bool(self.unfiltered.grades["whole_dialogue"].any())
 
     @property
+    @cached_query
     def columns_of_grades(self) -> list[str]:
-        """The columns to group by that tell the grades of a turn apart: `judge`, and any of the user's."""
-        return ["judge", *schema.further_columns(self.dataset.tables.grades)]
+        """The columns to group by that are of grades and not of turns: `judge`, and any of the user's."""
+        columns = ["judge"]
+        for name in schema.further_columns(self.dataset.tables.grades):
+            grades = self.unfiltered.grades.dropna(subset=name)
+            if (grades[name].astype("str") != self.with_turn_columns(grades, name)[name].astype("str")).any():
+                columns.append(name)
+        return columns
 
     @property
     def graded_unit(self) -> str:
