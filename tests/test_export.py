@@ -145,6 +145,15 @@ def test_a_labelled_mistake_travels_with_the_export(jsonl, tmp_path, kind, mista
     assert again.failures()["mistake"].tolist() == results.failures()["mistake"].tolist() == [mistake]
 
 
+@pytest.mark.parametrize("more", [{}, {"error_mistake": None}, {"error_mistake": ""}])
+def test_a_label_that_names_no_mistake_leaves_it_to_the_guess(jsonl, more):
+    row = turn(score=2, response="5", rationale="The calculation is incorrect.")
+    unlabelled = turnlens.load(jsonl([row], "plain.jsonl"), scale="0-10").failures()
+    labelled = turnlens.load(jsonl([row | {"error_type": "capability"} | more]), scale="0-10").failures()
+    assert labelled["mistake"].item() == unlabelled["mistake"].item() != "none"
+    assert labelled[["basis", "mistake_basis"]].to_numpy().tolist() == [["label", "inferred"]]
+
+
 def test_a_typed_mistake_is_read_and_an_unknown_one_keeps_its_cause(jsonl):
     typed = {"d1": "Wrong fact", "d2": "typo"}
     rows = [turn(name, 1, 2, error_type="propagation", error_mistake=typed[name]) for name in typed]

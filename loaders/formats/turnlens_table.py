@@ -319,6 +319,8 @@ class TurnlensTable(Format):
             return None
 
     def _mistake(self, given: object) -> str | None:
+        if given is None:  # As text it would be `none`, which is a kind of mistake.
+            return None
         mistake = cells.normalise_header(str(given))
         if mistake in schema.MISTAKES:
             return mistake
