@@ -15,6 +15,7 @@ from turnlens.schema import SOURCE_FILE, SOURCE_LINE, Kind
 
 TURN_ROWS, VOTE_ROWS = "turns", "votes"  # The two kinds of row that every format ends up as.
 SOURCE = [SOURCE_FILE, SOURCE_LINE]
+DIALOGUE = ["benchmark", "model", "dialogue_id", "setting"]  # One model's dialogue, in all its runs.
 
 RowsByKind = dict[str, pd.DataFrame]
 

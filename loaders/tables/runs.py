@@ -8,10 +8,8 @@ import pandas as pd
 from turnlens.schema import HAS_GRADE, MULTI, REPEAT
 
 from ..notices import INFO, LoadReport
-from ..rows import SOURCE, group_numbers, in_natural_order, oldest_first, replace_names
+from ..rows import DIALOGUE, SOURCE, group_numbers, in_natural_order, oldest_first, replace_names
 from .turns import GRADE_KEY, OF_THE_RESPONSE
-
-_DIALOGUE = ["benchmark", "model", "dialogue_id", "setting"]
 
 
 def number_runs(rows: pd.DataFrame, report: LoadReport, *, keep_reruns: bool) -> pd.DataFrame:
@@ -25,14 +23,15 @@ def number_runs(rows: pd.DataFrame, report: LoadReport, *, keep_reruns: bool) ->
     if rows["run"].isna().all():
         return rows.assign(**{REPEAT: np.zeros(len(rows), "int16")})
     runs = rows["run"].cat.set_categories(in_natural_order(rows["run"].cat.categories))
-    dialogue = pd.Series(group_numbers(rows, _DIALOGUE), index=rows.index)
+    dialogue = pd.Series(group_numbers(rows, DIALOGUE), index=rows.index)
     has_unnamed_run = (rows[HAS_GRADE] & runs.isna()).groupby(dialogue).transform("any")
     run_code = runs.cat.codes.where(runs.notna() | has_unnamed_run)
-    is_repeated = _is_repeated(rows, dialogue, run_code)
+    names_several = run_code.groupby(dialogue).transform("nunique") > 1
+    is_repeated = _is_repeated(rows, dialogue, run_code, names_several)
     rows = rows.assign(**{REPEAT: run_code.groupby(dialogue).rank(method="dense").where(is_repeated, 0)})
     _report_epochs(rows[is_repeated], report)
     message = "This dialogue's runs share no turn, so they are read as one run with a seed for each call."
-    report.add(INFO, message, rows[~is_repeated & (run_code.groupby(dialogue).transform("nunique") > 1)])
+    report.add(INFO, message, rows[names_several & ~is_repeated])
 
     is_shared = rows[REPEAT].isna()
     each_run = (
@@ -44,7 +43,9 @@ def number_runs(rows: pd.DataFrame, report: LoadReport, *, keep_reruns: bool) ->
     return pd.concat([copies, rows[~is_shared]], ignore_index=True)[rows.columns].astype({REPEAT: "int32"})
 
 
-def _is_repeated(rows: pd.DataFrame, dialogue: pd.Series, run_code: pd.Series) -> pd.Series:
+def _is_repeated(
+    rows: pd.DataFrame, dialogue: pd.Series, run_code: pd.Series, names_several: pd.Series
+) -> pd.Series:
     """Return whether each row's dialogue was run several times, as it was if a turn occurs in two runs.
 
     Runs that share no turn are usually one dialogue with a seed for each call. But where only last turns are
@@ -53,7 +54,7 @@ def _is_repeated(rows: pd.DataFrame, dialogue: pd.Series, run_code: pd.Series) -
     """
     runs_of_turn = run_code.groupby([dialogue, rows["turn"]], dropna=False).transform("nunique")
     shares_a_turn = (runs_of_turn > 1).groupby(dialogue).transform("any")
-    has_several = (rows["setting"] == MULTI) & (run_code.groupby(dialogue).transform("nunique") > 1)
+    has_several = (rows["setting"] == MULTI) & names_several
     turns = rows["turn"].groupby(dialogue)
     shows_runs = shares_a_turn | (turns.transform("nunique") < turns.transform("max"))
     is_counted = has_several & ~dialogue.duplicated()
@@ -76,7 +77,7 @@ def _report_epochs(repeated: pd.DataFrame, report: LoadReport) -> None:
 def _reruns_as_runs(rows: pd.DataFrame, report: LoadReport) -> pd.DataFrame:
     """Give each re-run of a grade a run of its own. The latest grades of a dialogue make its last run."""
     grades = rows[rows[HAS_GRADE]]
-    same_grade = group_numbers(grades, [*_DIALOGUE, "run", "turn", *GRADE_KEY])
+    same_grade = group_numbers(grades, [*DIALOGUE, "run", "turn", *GRADE_KEY])
     order = oldest_first(grades, same_grade)
     newer = grades.iloc[order].groupby(same_grade[order]).cumcount(ascending=False).reindex(rows.index)
     if not (newer > 0).any():
@@ -89,7 +90,7 @@ def _reruns_as_runs(rows: pd.DataFrame, report: LoadReport) -> pd.DataFrame:
 
     # The earlier turns that a judge saw come on the line of its grade, and belong to that grade's run.
     newer = newer.fillna(newer.groupby(group_numbers(rows, SOURCE)).transform("max"))
-    count = newer.groupby(group_numbers(rows, [*_DIALOGUE, "run"])).transform("max") + 1
+    count = newer.groupby(group_numbers(rows, [*DIALOGUE, "run"])).transform("max") + 1
     is_rerun = count > 1
     # Any other context, such as a file of answers, holds the latest responses. The rest of it is shared.
     context = rows[is_rerun & newer.isna()]

@@ -7,9 +7,7 @@ import pandas as pd
 from turnlens.schema import STEP_MARK
 
 from ..notices import INFO, LoadReport
-from ..rows import replace_names
-
-_DIALOGUE = ["benchmark", "model", "dialogue_id", "setting"]
+from ..rows import DIALOGUE, replace_names
 
 
 def with_a_model_for_each_step(rows: pd.DataFrame, report: LoadReport) -> pd.DataFrame:
@@ -22,11 +20,11 @@ def with_a_model_for_each_step(rows: pd.DataFrame, report: LoadReport) -> pd.Dat
     if stepped.empty:
         return rows
     # `run` may be a seed that changes with each call. Within runs, one model says nothing of another.
-    if _counts_actions(stepped, _DIALOGUE):
+    if _counts_actions(stepped, DIALOGUE):
         is_action = pd.Series(True, stepped.index)
     else:
         with_runs = stepped[stepped["run"].notna()].groupby("model", observed=True)
-        agents = [model for model, own in with_runs if _counts_actions(own, [*_DIALOGUE, "run"])]
+        agents = [model for model, own in with_runs if _counts_actions(own, [*DIALOGUE, "run"])]
         is_action = stepped["model"].isin(agents)
     message = "The step changes inside dialogues, so it is not read as a training step."
     report.add_once(INFO, message, stepped[is_action])

@@ -62,11 +62,11 @@ def is_graded(turns: pd.DataFrame) -> pd.Series:
 def without_shared_twins(turns: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
     """Drop the second copy of a twin that serves two dialogues, as told by its `twin_id`.
 
-    One copy stays for each group of `by`, and for each judge if `turns` has that column.
+    One copy stays for each group of `by`, such as `judge` where the rows are grades.
     """
     shared = turns[turns["twin_id"].notna()]
-    key = [name for name in ("model", "setting", "twin_id", "judge", REPEAT) if name in turns]
-    return turns[~turns.index.isin(shared.index[shared.duplicated([*key, *by])])] if len(shared) else turns
+    key = [name for name in ("model", "setting", "twin_id", REPEAT, *by) if name in turns]
+    return turns[~turns.index.isin(shared.index[shared.duplicated(key)])] if len(shared) else turns
 
 
 def model_scores(turns: pd.DataFrame, by: Sequence[str], *, macro_average: bool) -> pd.DataFrame:

@@ -58,6 +58,10 @@ def pairs_of_kind(view: View, kind: str, *, by_turn: bool = False) -> pd.DataFra
 @cached_query
 def table_of_kind(view: View, kind: str) -> pd.DataFrame:
     """Return the rows of `degradation_table` as if every model had pairs of only this `kind`."""
+    table = degradation_table(view)
+    is_of_kind = table["kind"] == kind
+    if kind == degradation.PAIRED or is_of_kind.all():  # It lacks only the turn gaps of models with twins.
+        return table[is_of_kind]
     return degradation.mean_degradation(pairs_of_kind(view, kind), (), macro_average=view.macro_average)
 
 

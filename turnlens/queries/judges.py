@@ -209,4 +209,5 @@ def _shared_grades(view: View) -> pd.DataFrame:
     """Return the counted grades of the turns, in any setting, that two judges or more scored."""
     grades = counted_grades(view.grades)
     rows = grades[TURN_ROW].to_numpy()
-    return without_shared_twins(view.with_turn_columns(grades[np.bincount(rows)[rows] > 1], *TURN_IDENTITY))
+    shared = view.with_turn_columns(grades[np.bincount(rows)[rows] > 1], *TURN_IDENTITY)
+    return without_shared_twins(shared, ["judge"])

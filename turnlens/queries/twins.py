@@ -20,8 +20,8 @@ def twin_warnings(view: View, against: str = SINGLE) -> list[str]:
     """Return what a reader of the degradation against the twins in one setting must know."""
     unbiased = twins.for_degradation(view.twins)
     of_setting, warnings = unbiased[unbiased["setting"] == against], []
+    has_replay = view.main_turns[twins.PAIRED_TWIN[REPLAY]].notna()
     if len(of_setting):
-        has_replay = view.main_turns[twins.PAIRED_TWIN[REPLAY]].notna()
         replays = unbiased[unbiased["setting"] == REPLAY]
         paired = pd.concat([view.main_turns[~has_replay], replays], join="inner")
         mismatch = degradation.twin_judge_mismatch(
@@ -33,8 +33,7 @@ def twin_warnings(view: View, against: str = SINGLE) -> list[str]:
     biased = view.twins[(view.twins["twin_sample"] == FAILED_TURNS) & (view.twins["setting"] == against)]
     if models := [name for name in names_present(biased["model"]) if name not in of_setting["model"].array]:
         warnings.append(wording.failed_only_note(models))
-    replayed = view.main_turns.index[view.main_turns[twins.PAIRED_TWIN[REPLAY]].notna()]
-    if against == SINGLE and overruled_turns(view).isin(replayed).any():
+    if against == SINGLE and overruled_turns(view).isin(view.main_turns.index[has_replay]).any():
         warnings.append(wording.REVIEWED_REPLAY_WARNING)
     return [*warnings, *cause_warnings(view)]
 
